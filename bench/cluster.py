@@ -59,15 +59,17 @@ def hashes_of(first, end):
 
 
 async def fill(shard, state, record, ranking, sizes, numbers, hashes, scores):
-    def steps(order):
+    async def steps(sort_keys):
+        # In a thread, or the chunks that are on their way to Redis would time out.
+        order = await asyncio.to_thread(lambda: numbers[np.argsort(sort_keys[numbers], kind="stable")])
         return (order[start : start + STEP] for start in range(0, len(order), STEP))
 
     async def keys():
-        for some in steps(numbers[np.argsort(~scores[numbers], kind="stable")]):
+        for some in await steps(~scores):
             yield as_bytes(np.hstack([values(some, scores), packed_ids(some)]))
 
     async def index():
-        for some in steps(numbers[np.argsort(hashes[numbers])]):
+        for some in await steps(hashes):
             yield hashes[some].tolist(), as_bytes(packed_ids(some)), as_bytes(values(some, scores))
 
     await shard.reset("begin", record.epoch, state.owner, state.epoch, len(numbers))
@@ -88,7 +90,8 @@ async def load(service, scores):
 
     async def fill_part(part):
         async with two_at_once:
-            shard, numbers = router.shard(homes[part], SHARDS), np.flatnonzero(hashes % SHARDS == part)
+            shard = router.shard(homes[part], SHARDS)
+            numbers = await asyncio.to_thread(lambda: np.flatnonzero(hashes % SHARDS == part))
             target = (shard, await shard.state(), records[homes[part]], board.ranking(0), router.sizes)
             await fill(*target, numbers, hashes, scores)
 
