@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from boards.commands import Detail
 
+# By order key, for the entries that have one. None if the read did not join them.
+Profiles = dict[bytes, bytes] | None
+
 
 class Page(Struct):
     sealed: bool
@@ -20,6 +23,7 @@ class Page(Struct):
     # How many entries stand above the anchor, and above each mark.
     above: int = 0
     marks: list[int] = []
+    profiles: Profiles = None
     # Identical reads share a page, and so can share what is made from it.
     views: dict[Any, Any] = {}
 
@@ -37,6 +41,7 @@ class Found(Struct):
     total: int
     standings: list[Standing | None]
     around: Page | None = None
+    profiles: Profiles = None
 
 
 class Ranking(Protocol):

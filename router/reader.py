@@ -19,7 +19,7 @@ from router.turns import let_requests_gather
 
 T = TypeVar("T")
 Query = tuple[Any, ...]
-Parser = Callable[[Query, Any], Any]
+Parser = Callable[[Any], Any]
 
 # Costs are roughly microseconds of Redis time.
 _COST_A_CALL = 4_000
@@ -48,7 +48,7 @@ class Reader:
         self._replicas_rest_until = 0.0
         self._loop = asyncio.get_running_loop()
 
-    def ask(self, query: Query, parse: Callable[[Query, Any], T], cost: int) -> asyncio.Future[T]:
+    def ask(self, query: Query, parse: Callable[[Any], T], cost: int) -> asyncio.Future[T]:
         answer = self._loop.create_future()
         if same := self._waiting.get(query):
             same[2].append(answer)
@@ -85,8 +85,8 @@ class Reader:
         try:
             answers = await self._call(pack(list(reads)))
             outcomes = [
-                RankingGone(archived=answer == b"archived") if type(answer) is bytes else parse(query, answer)
-                for (query, (parse, _, _)), answer in zip(reads.items(), answers, strict=True)
+                RankingGone(archived=answer == b"archived") if type(answer) is bytes else parse(answer)
+                for (parse, _, _), answer in zip(reads.values(), answers, strict=True)
             ]
         except Exception as error:
             # Those that queued up meanwhile would only wait for the same timeout.

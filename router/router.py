@@ -45,10 +45,12 @@ class Router:
             self._readers[number, layout.version] = reader
         return reader
 
-    def ranking(self, board: Board, name: str) -> Ranking:
+    def ranking(self, board: Board, name: str, wants_profiles: bool = False) -> Ranking:
+        """Profiles are spread over all shards, so a read can only join them itself when there is one."""
         layout = board.layout
         if board.definition.shards == 1:
-            return ShardRanking(self.reader(board.uid % layout.shards, layout), name)
+            reader = self.reader(board.uid % layout.shards, layout)
+            return ShardRanking(reader, name, wants_profiles and layout.shards == 1)
         return self.spread_ranking(board, name)
 
     def spread_ranking(self, board: Board, name: str) -> SpreadRanking:
@@ -59,8 +61,6 @@ class Router:
         )
 
     async def profiles(self, players: Sequence[bytes], layout: Layout) -> list[bytes | None]:
-        if layout.shards == 1:
-            return await read_profiles(self.reader(0, layout), tuple(players))
         by_shard = defaultdict(list)
         for player in players:
             by_shard[layout.profile_shard(player_hash(player))].append(player)

@@ -80,10 +80,7 @@ async def _page(view: View, query: PageQuery, bounds: tuple[bytes, ...]) -> Rank
     shared = page.views.get(seen_as)
     if shared is None:
         answer, keys = _render(view, page, bounds)
-        shared = page.views[seen_as] = (
-            answer,
-            asyncio.ensure_future(view.add_profiles(answer.entries, keys)) if view.has_profiles else None,
-        )
+        shared = page.views[seen_as] = (answer, view.add_profiles(answer.entries, keys, page.profiles))
     if shared[1]:
         await asyncio.shield(shared[1])
     rendered: RankingPage = shared[0]
@@ -130,11 +127,11 @@ async def player(view: View, player_id: str, query: PlayerQuery) -> PlayerStandi
     shown, keys = (
         (view.entries(found.around), found.around.keys)
         if found.around
-        else ([view.entry(own, total)], [own.key])
+        else (view.scattered_entries((own,), total), [own.key])
     )
     entry = shown[keys.index(own.key)]
-    if view.has_profiles:
-        await view.add_profiles(shown, keys)
+    if fetching := view.add_profiles(shown, keys, found.profiles):
+        await fetching
     standing = rank_of(board, own.position, own.ties, own.distinct)[1]
     return PlayerStanding(
         entry.rank,
@@ -172,14 +169,14 @@ async def lookup(view: View, friends: Friends) -> Lookup:
     names = list(dict.fromkeys(parse_player(name, f"players[{i}]") for i, name in enumerate(friends.players)))
     found = await view.read(lambda ranking: ranking.find(list(map(pack_player, names)), view.detail))
     ranked = sorted((standing for standing in found.standings if standing), key=lambda standing: standing.key)
-    entries = [view.entry(standing, found.total) for standing in ranked]
+    entries = view.scattered_entries(ranked, found.total)
     place = 0
     for index, entry in enumerate(entries):
         if not (index and view.board.ties_share_rank and entry.score == entries[index - 1].score):
             place = place + 1 if view.board.dense else index + 1
         entry.place = place
-    if view.has_profiles:
-        await view.add_profiles(entries, [standing.key for standing in ranked])
+    if fetching := view.add_profiles(entries, [standing.key for standing in ranked], found.profiles):
+        await fetching
     missing = [name for name, standing in zip(names, found.standings, strict=True) if not standing]
     return Lookup(**view.header(found.sealed, found.total), entries=entries, missing=missing)
 

@@ -1,6 +1,7 @@
 """One ranking as one reader may see it: where it is kept, and how its order keys become entries."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, TypeVar
 
 from msgspec import Raw, Struct
@@ -11,8 +12,8 @@ from boards.access import Key, allows, require
 from boards.board import Board, check_segment
 from boards.commands import Detail
 from boards.errors import NotFound
-from boards.order_keys import STAMP_BYTES, decode_score
-from boards.pages import Page, Ranking, RankingGone, Standing
+from boards.order_keys import AFTER, STAMP_BYTES, decode_score, score_length
+from boards.pages import Page, Profiles, Ranking, RankingGone, Standing
 from boards.periods import Period
 from boards.players import unpack_player
 from boards.times import to_datetime
@@ -46,7 +47,17 @@ def detail_for(board: Board) -> Detail:
 
 
 class View:
-    __slots__ = ("as_text", "board", "detail", "now", "period", "segment", "service", "shows_metadata")
+    __slots__ = (
+        "as_text",
+        "board",
+        "detail",
+        "has_profiles",
+        "now",
+        "period",
+        "segment",
+        "service",
+        "shows_metadata",
+    )
 
     def __init__(self, service: Service, board: Board, key: Key | None, selection: Selection) -> None:
         if board.definition.private:
@@ -59,6 +70,7 @@ class View:
         self.as_text = selection.scores == "string"
         self.shows_metadata = board.definition.public_metadata or allows(key, "read", board.name)
         self.detail = detail_for(board)
+        self.has_profiles = service.catalog.installation.has_profiles and board.definition.profiles
 
     @property
     def name(self) -> str:
@@ -68,7 +80,7 @@ class View:
         board = self.board
         if self.period.start > board.archived_through:
             try:
-                return await query(self.service.router.ranking(board, self.name))
+                return await query(self.service.router.ranking(board, self.name, self.has_profiles))
             except RankingGone as gone:
                 if not gone.archived:
                     raise NotFound(f'board "{board.name}" has been dropped', "board_not_found") from None
@@ -87,50 +99,79 @@ class View:
         }
 
     def entries(self, page: Page) -> list[Entry]:
-        board, total = self.board, page.total
-        directions, shared, as_is = board.directions, board.ties_share_rank, board.plain and not self.as_text
-        has_tiers = bool(board.definition.tiers)
+        places = range(page.start + 1, page.start + len(page.keys) + 1)
+        ranks = self._shared_ranks(page) if self.board.ties_share_rank else zip(places, places, strict=True)
+        return self._entries(page.keys, ranks, page.total, page.metadata)
+
+    def scattered_entries(self, standings: Sequence[Standing], total: int) -> list[Entry]:
+        keys, ranks, metadata = [], [], []
+        for standing in standings:
+            keys.append(standing.key)
+            ranks.append(rank_of(self.board, standing.position, standing.ties, standing.distinct))
+            metadata.append(standing.metadata)
+        return self._entries(keys, ranks, total, metadata)
+
+    def _shared_ranks(self, page: Page) -> Iterator[tuple[int, int]]:
+        board, score = self.board, None
         rank, standing = rank_of(board, page.start, page.ties, page.distinct)
-        entries: list[Entry] = []
-        last = None
         for ordinal, key in enumerate(page.keys, page.start + 1):
-            values, end = decode_score(key, directions)
-            if not shared:
-                rank = standing = ordinal
-            elif values != last:
-                if last is not None:
+            if score is None or not key.startswith(score):
+                if score is not None:
                     rank, standing = rank + 1 if board.dense else ordinal, ordinal
-                last = values
+                score = key[: score_length(key, len(board.directions))]
+            yield rank, standing
+
+    def _entries(
+        self,
+        keys: list[bytes],
+        ranks: Iterable[tuple[int, int]],
+        total: int,
+        metadata: list[bytes | None] | None,
+    ) -> list[Entry]:
+        board = self.board
+        directions, as_is, has_tiers = (
+            board.directions,
+            board.plain and not self.as_text,
+            board.definition.tiers,
+        )
+        entries: list[Entry] = []
+        encoded_score = AFTER
+        for key, (rank, standing) in zip(keys, ranks, strict=True):
+            # On a large board, most neighbours are tied.
+            if not key.startswith(encoded_score):
+                values, stamp_at = decode_score(key, directions)
+                encoded_score, player_at = key[:stamp_at], stamp_at + STAMP_BYTES
+                score = values[0] if as_is else board.show(values, self.as_text)
             entries.append(
                 Entry(
                     rank,
-                    unpack_player(key[end + STAMP_BYTES :]),
-                    values[0] if as_is else board.show(values, self.as_text),
-                    to_datetime(int.from_bytes(key[end : end + STAMP_BYTES])),
+                    unpack_player(key[player_at:]),
+                    score,
+                    to_datetime(int.from_bytes(key[stamp_at:player_at])),
                     board.tier(values[0], rank, standing, total) if has_tiers else None,
                 )
             )
-        if page.metadata and self.shows_metadata:
-            for entry, metadata in zip(entries, page.metadata, strict=True):
-                entry.metadata = metadata and Raw(metadata)
+        if metadata and self.shows_metadata:
+            for entry, document in zip(entries, metadata, strict=True):
+                entry.metadata = document and Raw(document)
         return entries
 
-    def entry(self, standing: Standing, total: int) -> Entry:
-        alone = Page(False, total, standing.position, [standing.key], standing.ties, standing.distinct)
-        if standing.metadata:
-            alone.metadata = [standing.metadata]
-        return self.entries(alone)[0]
+    def add_profiles(
+        self, entries: Sequence[Entry], keys: Sequence[bytes], joined: Profiles
+    ) -> asyncio.Task[None] | None:
+        """Adds those that the read has `joined`. If it could not, returns a task that fetches them."""
+        if joined:
+            _set_profiles(entries, map(joined.get, keys))
+        elif joined is None and self.has_profiles:
+            return asyncio.create_task(self._fetch_profiles(entries, keys))
+        return None
 
-    @property
-    def has_profiles(self) -> bool:
-        return self.service.catalog.installation.has_profiles and self.board.definition.profiles
+    async def _fetch_profiles(self, entries: Sequence[Entry], keys: Sequence[bytes]) -> None:
+        columns = len(self.board.directions)
+        players = [key[score_length(key, columns) + STAMP_BYTES :] for key in keys]
+        _set_profiles(entries, await self.service.router.profiles(players, self.board.layout))
 
-    async def add_profiles(self, entries: Sequence[Entry], keys: Sequence[bytes]) -> None:
-        if not entries:
-            return
-        directions = self.board.directions
-        players = [key[decode_score(key, directions)[1] + STAMP_BYTES :] for key in keys]
-        for entry, profile in zip(
-            entries, await self.service.router.profiles(players, self.board.layout), strict=True
-        ):
-            entry.profile = profile and Raw(profile)
+
+def _set_profiles(entries: Sequence[Entry], profiles: Iterable[bytes | None]) -> None:
+    for entry, profile in zip(entries, profiles, strict=True):
+        entry.profile = profile and Raw(profile)

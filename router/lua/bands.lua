@@ -44,8 +44,10 @@ function bands.bound(r, band, slot)
 end
 
 function bands.read(r, band)
-  local packed = call("GET", bands.key(r, band))
+  local fetched = r.fetched_bands
+  local packed = fetched and fetched[band] or call("GET", bands.key(r, band))
   shard.expect(packed, "a band is missing")
+  if fetched then fetched[band] = packed end
   return packed
 end
 

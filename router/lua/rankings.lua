@@ -22,7 +22,8 @@ function rankings.reset(r)
   r.band_ids, r.firsts, r.totals, r.writes = {}, { 1 }, {}, {}
 end
 
-function rankings.open(name)
+-- A ranking opened only to be read lacks its write counts, and keeps the bands that it has fetched.
+function rankings.open(name, read_only)
   local r = opened[name]
   if r then return r end
   local token, kind, columns, period, rest = string.match(name, "^(%d+(%a)(%d))%.(%d+)%.(.*)$")
@@ -32,13 +33,13 @@ function rankings.open(name)
     name = name, board = facts.board(token), period = tonumber(period), columns = tonumber(columns),
     is_twin = is_twin, is_dense = kind == "d" and not is_twin, siblings = rankings.of_period_key(token, period),
     prefix = prefix, directory = prefix .. "d", plate_format = prefix .. "p%d", bucket_prefix = prefix .. "i",
-    band_keys = {}, changes = 0,
+    band_keys = {}, fetched_bands = read_only and {}, changes = 0,
   }
   local head = call("GET", prefix .. "h")
   if head then
     r.exists = true
     r.total, r.last_id, r.buckets, r.writes_since, r.has_metadata, r.hidden, r.band_ids, r.firsts, r.totals, r.writes =
-      cmsgpack.unpack(head)
+      select(2, cmsgpack.unpack_limit(head, read_only and 9 or 10))
   else
     rankings.reset(r)
     shard.expect(rankings.gone(r) or call("EXISTS", r.directory) == 0, "a ranking's head is missing")

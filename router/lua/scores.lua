@@ -84,4 +84,15 @@ function scores.split(key, columns)
   return sub(key, 1, last + STAMP_BYTES), sub(key, last + STAMP_BYTES + 1)
 end
 
+-- The player in each of these order keys. Neighbours mostly have scores of one length.
+function scores.players(keys, columns)
+  local players, head, start = {}, nil, nil
+  for i = 1, #keys do
+    local key = keys[i]
+    if columns > 1 or byte(key) ~= head then head, start = byte(key), #scores.split(key, columns) + 1 end
+    players[i] = sub(key, start)
+  end
+  return players
+end
+
 return scores

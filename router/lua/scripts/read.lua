@@ -17,67 +17,84 @@ if not state then return { refusal, 0 } end
 if state.layout ~= tonumber(ARGV[2]) then return { "rebuilding", state.position } end
 if state.position < tonumber(ARGV[3]) then return { "behind", state.position } end
 
-local TIES = constants.TIES
+local TIES, PROFILES_KEY = constants.TIES, shard.prefix .. "profiles"
 
-local function metadata_of(r, player)
-  return r.has_metadata and call("HGET", rankings.metadata_key(r), player)
+-- What a hash holds for each of these entries' players.
+local function documents(hash, r, keys)
+  return keys[1] and call("HMGET", hash, unpack(scores.players(keys, r.columns))) or {}
+end
+
+local function metadata_of(r, keys)
+  return r.has_metadata and documents(rankings.metadata_key(r), r, keys)
+end
+
+local function profiles_by_key(r, keys)
+  local found, profiles = documents(PROFILES_KEY, r, keys), {}
+  for i = 1, #found do
+    if found[i] then profiles[keys[i]] = found[i] end
+  end
+  return profiles
 end
 
 -- { start, keys, ties above the first key, distinct scores above it, each key's metadata }
 local function page(r, start, count, detail, ...)
   local keys = positions.slice(r, start, count, ...)
-  local ties, distinct, metadata = 0, 0, false
+  local ties, distinct = 0, 0
   if detail == TIES and start > 0 and keys[1] then
     ties, distinct = standings.ties(r, scores.of_value(scores.split(keys[1], r.columns)))
   end
-  if r.has_metadata then
-    metadata = {}
-    for i, key in ipairs(keys) do metadata[i] = metadata_of(r, select(2, scores.split(key, r.columns))) end
-  end
-  return { start, keys, ties, distinct, metadata }
+  return { start, keys, ties, distinct, metadata_of(r, keys) }
 end
+
+-- Each query below returns the keys of the entries that it shows, and then its answer.
 
 -- `count` entries, from `shift` places after where `anchor` would stand.
 local function window(r, anchor, shift, count, detail, marks)
   local above, counts = positions.above(r, anchor), {}
   local start = math.min(math.max(above + shift, 0), r.total)
   for i, mark in ipairs(marks) do counts[i] = positions.above(r, mark) end
-  return above, page(r, start, math.max(math.min(count, above + shift + count), 0), detail), counts
+  local rows = page(r, start, math.max(math.min(count, above + shift + count), 0), detail)
+  return rows[2], above, rows, counts
 end
 
--- Each player's { value, position, ties above, distinct scores above, metadata }, or false.
+-- Each player's { key, position, ties above, distinct scores above, metadata }, or false.
 -- With `before`, also the `size` entries around the first player, shifted at the ends to stay full.
 local function find(r, players, detail, before, size)
-  local found, around = {}, false
+  local found, keys = {}, {}
   local position, plate, plate_start, plate_size
   for i, player in ipairs(players) do
     local value = r.total > 0 and call("HGET", index.bucket(r, index.hash(player)), player)
     if value then
-      local ties, distinct = 0, 0
+      local key, ties, distinct = value .. player, 0, 0
       if detail == TIES then ties, distinct = standings.ties(r, scores.of_value(value)) end
-      position, plate, plate_start, plate_size = positions.of(r, value .. player)
-      found[i] = { value, position, ties, distinct, metadata_of(r, player) }
+      position, plate, plate_start, plate_size = positions.of(r, key)
+      local metadata = r.has_metadata and call("HGET", rankings.metadata_key(r), player)
+      found[i], keys[#keys + 1] = { key, position, ties, distinct, metadata }, key
     else
       found[i] = false
     end
   end
-  if size > 0 and found[1] then
-    local start = math.max(math.min(found[1][2] - before, r.total - size), 0)
-    around = page(r, start, size, detail, plate, plate_start, plate_size)
-  end
-  return found, around
+  if size == 0 or not found[1] then return keys, found, false end
+  local start = math.max(math.min(found[1][2] - before, r.total - size), 0)
+  local around = page(r, start, size, detail, plate, plate_start, plate_size)
+  return around[2], found, around
 end
 
 local function distinct_above(r, score)
-  return (select(2, standings.ties(r, score)))
+  return {}, select(2, standings.ties(r, score))
 end
 
 local QUERIES = { [constants.WINDOW] = window, [constants.FIND] = find, [constants.DISTINCT] = distinct_above }
 
+local function reply(r, with_profiles, shown, ...)
+  return { r.period <= r.board.sealed, r.total, with_profiles and profiles_by_key(r, shown), ... }
+end
+
+-- A query is { kind, ranking, whether to join this shard's profiles, arguments... }, or { PROFILES, players }.
 local function answer(query)
-  if query[1] == constants.PROFILES then return call("HMGET", shard.prefix .. "profiles", unpack(query[2])) end
-  local r = rankings.open(query[2])
-  return rankings.gone(r) or { r.period <= r.board.sealed, r.total, QUERIES[query[1]](r, unpack(query, 3)) }
+  if query[1] == constants.PROFILES then return call("HMGET", PROFILES_KEY, unpack(query[2])) end
+  local r = rankings.open(query[2], true)
+  return rankings.gone(r) or reply(r, query[3], QUERIES[query[1]](r, unpack(query, 4)))
 end
 
 local answers = cmsgpack.unpack(ARGV[4])
