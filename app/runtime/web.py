@@ -3,10 +3,8 @@
 import asyncio
 import gc
 import os
-import shutil
 import signal
 import sys
-import tempfile
 from typing import Any, ClassVar
 
 from gunicorn.app.base import BaseApplication
@@ -14,6 +12,7 @@ from uvicorn_worker import UvicornWorker
 
 from app.runtime.address import check_address
 from app.runtime.lifetime import die_with_parent
+from app.runtime.metrics_folder import metrics_folder
 from config.servers import gunicorn_options
 from config.settings import Settings
 
@@ -92,14 +91,10 @@ def _also_on(number: int, action: Any) -> None:
 
 def run_web(settings: Settings) -> None:
     check_address(settings)
-    # prometheus_client reads this when it is imported, which is why the app is imported late.
-    metrics_folder = os.environ["PROMETHEUS_MULTIPROC_DIR"] = tempfile.mkdtemp(prefix="plates-metrics-")
     # An append takes the GIL several times, and must not wait 5 ms for it each time.
     sys.setswitchinterval(0.001)
     gc.set_threshold(20_000, 20, 20)
-    master = os.getpid()
-    try:
+    with metrics_folder() as folder:
+        # prometheus_client reads this when it is imported, which is why the app is imported late.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
         Web(settings).run()
-    finally:
-        if os.getpid() == master:
-            shutil.rmtree(metrics_folder, ignore_errors=True)
