@@ -139,13 +139,7 @@ class Client:
         segment: str | None = None,
     ) -> Standing | None:
         """None if the player is not on the board. A board that does not exist raises."""
-        path = _board(board, f"players/{_quoted(player)}")
-        try:
-            return self._http.call("GET", path, Standing, around=around, period=period, segment=segment)
-        except PlatesError as error:
-            if error.code == "player_unranked":
-                return None
-            raise
+        return self._for_player("GET", board, player, Standing, around=around, period=period, segment=segment)
 
     def lookup(
         self, board: str, players: Iterable[Player], *, period: str | None = None, segment: str | None = None
@@ -164,9 +158,16 @@ class Client:
     def remove(
         self, board: str, player: Player, *, period: str | None = None, segment: str | None = None
     ) -> None:
-        self._http.call(
-            "DELETE", _board(board, f"players/{_quoted(player)}"), dict, period=period, segment=segment
-        )
+        """An unranked player is no error: an attempt whose reply was lost may have removed them."""
+        self._for_player("DELETE", board, player, dict, period=period, segment=segment)
+
+    def _for_player(self, method: str, board: str, player: Player, shape: type[T], **query: Any) -> T | None:
+        try:
+            return self._http.call(method, _board(board, f"players/{_quoted(player)}"), shape, **query)
+        except PlatesError as error:
+            if error.code == "player_unranked":
+                return None
+            raise
 
     def set_profile(self, player: Player, profile: dict[str, Any]) -> None:
         self._http.call("PUT", f"/v1/players/{_quoted(player)}", dict, profile)

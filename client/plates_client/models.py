@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from msgspec import Struct, field
+from msgspec.structs import force_setattr
 
 Operator = Literal["best", "set", "increment"]
 Player = str | int
@@ -30,6 +31,11 @@ class Update(Struct, frozen=True, omit_defaults=True):
     at: datetime | None = None
     segment: str | None = None
     metadata: Any = None
+
+    def __post_init__(self) -> None:
+        # As in `submit`, None asks for a new id. Sent as it is, it would let a retry count twice.
+        if self.id is None:
+            force_setattr(self, "id", new_id())
 
 
 class Refusal(Struct, frozen=True):

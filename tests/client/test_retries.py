@@ -22,9 +22,8 @@ def proxy(service, fate):
         disable_nagle_algorithm = True
 
         def do_POST(self):
-            answer = service.call(
-                "POST", self.path, body=self.rfile.read(int(self.headers["Content-Length"]))
-            )
+            sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            answer = service.call(self.command, self.path, body=sent or None)
             if (instead := fate()) == DROP:
                 self.close_connection = True
                 return
@@ -35,6 +34,8 @@ def proxy(service, fate):
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(body)
+
+        do_DELETE = do_POST
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
@@ -71,6 +72,21 @@ def test_increments_add_up_when_one_reply_in_ten_is_dropped(plates, board):
         repeats = sum(threads.map(play, range(200)))
     assert repeats >= 30
     assert scores(plates, board) == {"ann": 200, "bo": 1000}
+
+
+def test_an_update_whose_id_is_none_counts_once(plates, board):
+    fates = iter([DROP, None])
+    with proxy(plates, lambda: next(fates)) as url, Client(url) as client:
+        client.submit_many([Update(board, "ann", 5, id=None)])
+    assert scores(plates, board) == {"ann": 5}
+
+
+def test_a_removal_whose_reply_is_lost_succeeds(plates, board):
+    fates = iter([None, DROP, None])
+    with proxy(plates, lambda: next(fates)) as url, Client(url) as client:
+        client.submit(board, "ann", 5)
+        client.remove(board, "ann")
+    assert scores(plates, board) == {}
 
 
 def test_a_retry_waits_as_long_as_it_is_told(plates, board, monkeypatch):
