@@ -8,6 +8,7 @@ import click
 from app.cli import options
 from app.cli.output import counted, print_table, printed_as_json, say, spell
 from app.cli.remote import Remote, board_path, segment_of_path, talks_to_service
+from boards.errors import PlatesError
 
 
 @click.command(context_settings=options.TAKES_NEGATIVE_NUMBERS)
@@ -22,11 +23,8 @@ from app.cli.remote import Remote, board_path, segment_of_path, talks_to_service
 @talks_to_service
 def submit(remote: Remote, board: str, score: tuple[Decimal, ...], **fields: Any) -> None:
     """Post one score. On a board with columns, give a number for each."""
-    as_list = len(score) > 1 or remote.definition(board).columns
     update = {name: value for name, value in fields.items() if value is not None}
-    answer = remote.call(
-        "POST", board_path(board, "/scores"), update | {"score": score if as_list else score[0]}
-    )
+    answer = _post(remote, board, update, score)
     if printed_as_json(answer):
         return
     if answer.get("accepted"):
@@ -38,6 +36,18 @@ def submit(remote: Remote, board: str, score: tuple[Decimal, ...], **fields: Any
             " (already counted)" if answer.get("duplicate") else "" if answer["changed"] else " (unchanged)"
         )
         say(_standing(answer) + note)
+
+
+def _post(remote: Remote, board: str, update: dict[str, Any], score: tuple[Decimal, ...]) -> Any:
+    path = board_path(board, "/scores")
+    if len(score) == 1:
+        try:
+            return remote.call("POST", path, update | {"score": score[0]})
+        except PlatesError as error:
+            # A board with one column wants a list. Asking first would need Redis, which a write does not.
+            if error.status != 400 or not remote.definition(board).columns:
+                raise
+    return remote.call("POST", path, update | {"score": score})
 
 
 @click.command()

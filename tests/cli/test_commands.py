@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from app.cli.main import main
-from tests.servers import Plates, free_port
+from tests.servers import Plates, RedisServer, free_port, wait_until
 
 NO_VARIABLES = {"PLATES_URL": None, "PLATES_ADMIN_KEY": None}
 
@@ -83,6 +83,23 @@ def test_a_board_with_columns_takes_a_number_for_each(cli, make_board):
     assert cli("submit", board, "ann", 10, "30.25").stdout == "ann: rank 1 of 1, score 10, 30.25\n"
     assert "already counted" not in cli("submit", board, "bo", 10, 20, "--id", "m1").stdout
     assert "already counted" in cli("submit", board, "bo", 10, 20, "--id", "m1").stdout
+
+
+def test_a_board_with_one_column_takes_one_number(cli, make_board):
+    board = make_board("--column", "time:asc:2", "--operator", "increment")
+    cli("submit", board, "ann", "30.25")
+    assert cli.scores(board) == [("ann", [Decimal("30.25")])]
+
+
+def test_a_score_is_stored_while_redis_is_away(cli_for):
+    with RedisServer() as redis, Plates(redis_url=redis.url, workers=1) as service:
+        cli = cli_for(service)
+        cli("boards", "create", "arena")
+        redis.kill9()
+        assert cli("submit", "arena", "ann", 5).stdout.startswith("Stored.")
+        redis.start()
+        wait_until(lambda: service.call("GET", "/v1/boards/arena/top").json.get("total"), "the score")
+        assert cli.scores("arena") == [("ann", 5)]
 
 
 @pytest.mark.parametrize("player", ["..", "a/b?c#d", "50%", "Zoë"])
