@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -146,6 +147,8 @@ def _destination(file: str) -> Iterator[Callable[[bytes], object]]:
     partial = target.with_name(f"{target.name}.{os.getpid()}.partial")
     try:
         with partial.open("xb") as stream:
+            if target.exists():
+                shutil.copymode(target, partial)
             yield stream.write
         partial.replace(target)
     finally:

@@ -63,3 +63,11 @@ def test_a_failed_export_leaves_the_old_file(cli, make_board, write):
     file = write("yesterday")
     cli("export", make_board(), file, "--period", "nonsense", exit_code=2)
     assert [each.read_text() for each in file.parent.iterdir()] == ["yesterday"]
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(cli, make_board, write):
+    file = write("yesterday")
+    file.chmod(0o600)
+    cli("export", make_board(), file)
+    assert file.read_text() == "rank,player,score,reached_at,metadata\n"
+    assert file.stat().st_mode & 0o777 == 0o600
