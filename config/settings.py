@@ -66,7 +66,8 @@ class Settings:
     @property
     def url(self) -> str:
         """Where this machine reaches the service."""
-        return "http://" + self.address.replace("0.0.0.0:", "127.0.0.1:").replace("[::]", "[::1]")
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://{dataclasses.replace(self, host=host).address}"
 
     @property
     def admin_key_file(self) -> Path:

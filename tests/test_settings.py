@@ -93,3 +93,15 @@ def test_a_missing_file_and_a_bad_variable_are_refused(monkeypatch):
 def test_printing_the_settings_shows_no_secret():
     secrets = dict.fromkeys(("admin_key", "redis_url", "database_url", "kafka_sasl_password"), "s3cret")
     assert "s3cret" not in repr(load_settings(**secrets))
+
+
+@pytest.mark.parametrize(
+    ("host", "url"),
+    [
+        ("0.0.0.0", "http://127.0.0.1:8080"),
+        ("::", "http://[::1]:8080"),
+        ("10.0.0.0", "http://10.0.0.0:8080"),
+    ],
+)
+def test_only_a_wildcard_host_is_reached_over_loopback(host, url):
+    assert Settings(host=host).url == url
