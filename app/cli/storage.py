@@ -13,7 +13,7 @@ from app.cli.processes import settings_options, start_up
 @settings_options
 def backup(file: Path, **options: Any) -> None:
     """Write the embedded databases and the admin key to FILE. Writes may go on meanwhile."""
-    from app.runtime.storage import back_up
+    from app.runtime.backup import back_up
 
     back_up(start_up(**options), file)
     click.echo(f"Wrote {file}")
@@ -24,7 +24,7 @@ def backup(file: Path, **options: Any) -> None:
 @settings_options
 def restore(file: Path, **options: Any) -> None:
     """Fill a new data folder from FILE, which `plates backup` wrote."""
-    from app.runtime.storage import restore_into
+    from app.runtime.backup import restore_into
 
     settings = start_up(**options)
     restore_into(settings, file)
@@ -36,7 +36,7 @@ def restore(file: Path, **options: Any) -> None:
 @settings_options
 def move_log(accept_loss: bool, **options: Any) -> None:
     """Switch a stopped service to the log that is now configured, such as Kafka."""
-    from app.runtime.storage import adopt_configured_log
+    from app.runtime.move_log import adopt_configured_log
 
     adopt_configured_log(start_up(**options), accept_loss)
     click.echo("The service now uses the configured log. It rebuilds Redis at its next start.")

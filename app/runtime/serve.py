@@ -8,18 +8,17 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 from http.client import HTTPConnection, HTTPException
 
-import filelock
-
 from app.runtime.address import check_address
+from app.runtime.data_folder import data_folder_lock
 from app.runtime.lifetime import die_with_parent
-from boards.errors import Conflict, Misconfigured
+from boards.errors import Misconfigured
 from config.servers import private_redis_options
 from config.settings import Settings
 
@@ -73,19 +72,6 @@ class _Child:
             except subprocess.TimeoutExpired:
                 self.process.kill()
                 self.process.wait()
-
-
-@contextmanager
-def data_folder_lock(settings: Settings) -> Iterator[None]:
-    settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(settings.data / "lock").acquire(timeout=1)
-    except filelock.Timeout:
-        raise Conflict(
-            f"a `plates serve` is running on {settings.data}; stop it, or choose another --data"
-        ) from None
-    with lock:
-        yield
 
 
 def _redis_binary() -> str:

@@ -1,18 +1,15 @@
-"""Backups of the embedded set-up, and moving to another log."""
+"""`plates backup` and `restore`, for the embedded set-up."""
 
 import os
 import shutil
 import tarfile
-from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from app.runtime import wiring
-from app.runtime.serve import data_folder_lock
+from app.runtime.data_folder import data_folder_lock
 from boards.errors import Conflict, Invalid
 from config.settings import Settings
 from record.backup import copy_together
-from record.store import installation, members, shards
 
 _DATABASES = ("record.db", "log.db")
 _KEY = "admin-key"
@@ -78,37 +75,3 @@ def restore_into(settings: Settings, file: Path) -> None:
             (settings.data / stale).unlink(missing_ok=True)
         for name in names:
             _publish(Path(folder, name), settings.data / name)
-
-
-def adopt_configured_log(settings: Settings, accept_loss: bool) -> None:
-    if not settings.database_url and not (settings.data / "record.db").exists():
-        raise Invalid(f"{settings.data} is not a data folder; name one with --data")
-    with data_folder_lock(settings), closing(wiring.open_database(settings)) as database:
-        with database.writing() as sql:
-            known, records, alive = installation.get(sql), shards.get_all(sql), members.alive(sql)
-        if alive:
-            raise Conflict("a `plates work` ran within the last seconds; stop every Plates process first")
-        count = known.layout.shards
-        if not accept_loss:
-            _check_drained(settings, known.log_identity, [record.checkpoint for record in records[:count]])
-        with closing(wiring.open_log(settings)) as new_log:
-            identity, heads = new_log.prepare(count), new_log.heads(count)
-        with database.writing() as sql:
-            installation.adopt_log(sql, identity, heads)
-        if known.log_identity.startswith("sql:") and identity != known.log_identity and not accept_loss:
-            with closing(wiring.open_sql_log(settings)) as old_log:
-                for shard, head in enumerate(old_log.heads(count)):
-                    old_log.trim(shard, head)
-
-
-def _check_drained(settings: Settings, identity: str, checkpoints: list[int]) -> None:
-    with closing(wiring.open_sql_log(settings)) as old_log:
-        if old_log.prepare(len(checkpoints)) != identity:
-            raise Conflict(
-                "the log in use cannot be found, so the record may lack its last writes; "
-                "--accept-loss goes on from the record all the same"
-            )
-        if old_log.heads(len(checkpoints)) != checkpoints:
-            raise Conflict(
-                "the log and the record are not level; start with the old settings, and stop cleanly"
-            )
