@@ -30,6 +30,11 @@ def is_pending(sql: Connection, job: int) -> bool:
     return sql.scalar(select(jobs.c.id).where(jobs.c.id == job)) is not None
 
 
+def hold(sql: Connection, job: int) -> bool:
+    """Whether the job is pending. If so, nobody can finish it before this transaction ends."""
+    return sql.scalar(select(jobs.c.id).where(jobs.c.id == job).with_for_update()) is not None
+
+
 def count(sql: Connection) -> int:
     return sql.execute(select(func.count()).select_from(jobs)).scalar_one()
 

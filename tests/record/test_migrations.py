@@ -1,24 +1,11 @@
-from contextlib import closing
-
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from boards.errors import Misconfigured
-from record.database import Database
 from record.log import sql as sql_log
 from record.migrations import migrate
 from record.store import tables
-
-
-@pytest.fixture(params=["sqlite", "postgres", "mariadb"])
-def database(request, tmp_path):
-    embedded = request.param == "sqlite"
-    url = (
-        f"sqlite:///{tmp_path}/one.db" if embedded else request.getfixturevalue(request.param).new_database()
-    )
-    with closing(Database(url)) as opened:
-        yield opened
 
 
 @pytest.mark.parametrize(("schema", "metadata"), [("store", tables.metadata), ("log", sql_log.metadata)])

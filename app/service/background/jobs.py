@@ -34,13 +34,14 @@ class Job:
         self._id = job
         self._layout = layout
 
-    def _check_pending(self, sql: Any) -> None:
-        if not jobs.is_pending(sql, self._id):
+    async def _check_pending(self) -> None:
+        if not await self._database.read(jobs.is_pending, self._id):
             raise _Overtaken
 
     async def _write(self, change: Callable[..., Any], *arguments: Any) -> None:
         def guarded(sql: Any) -> None:
-            self._check_pending(sql)
+            if not jobs.hold(sql, self._id):
+                raise _Overtaken
             change(sql, *arguments)
 
         await self._database.write(guarded)
@@ -48,7 +49,8 @@ class Job:
     async def _carry_out(self, routed: list[tuple[int, Command]]) -> None:
         """Logs commands, and returns when their effects are in Redis and in the record."""
         if routed:
-            await self._database.read(self._check_pending)
+            # The log cannot be fenced, so a freeze right after this check can still repeat a removal.
+            await self._check_pending()
             await log_commands(self._service, self._layout, routed)
             await self._service.persisted(self._layout, {shard for shard, _ in routed})
 
@@ -68,7 +70,7 @@ class Job:
 
     async def drop(self, uid: int, token: str) -> None:
         await self._broadcast((commands.DROP, token))
-        await self._database.write(rankings.mark_dropped, uid)
+        await self._write(rankings.mark_dropped, uid)
 
     async def pin(self, uid: int) -> None:
         board = await self._database.read(boards.by_uid, uid)
@@ -126,22 +128,21 @@ class Job:
                 continue
             for ranking in (ranking for ranking in copies if ranking.state == State.COPIED):
                 hidden, removed = await self._database.read(archiving.changes_since_copy, ranking)
-                await self._database.write(archiving.make_final, ranking, hidden, removed)
+                await self._write(archiving.make_final, ranking, hidden, removed)
             final += copies
             frees.append((commands.ARCHIVE, token, through))
-            await self._database.write(boards.finish_archiving, uid, through)
+            await self._write(boards.finish_archiving, uid, through)
         await self._broadcast(*frees)
-        await self._database.write(
-            lambda sql: [rankings.move_on(sql, r, State.FINAL, State.FREED) for r in final]
-        )
+        await self._write(lambda sql: [rankings.move_on(sql, r, State.FINAL, State.FREED) for r in final])
 
     async def reshard(self, version: int, old_count: int, count: int, spread: tuple[int, int] | None) -> None:
         if self._layout.version < version:
             await self._service.catalog.settled()
             await self._broadcast((commands.FENCE, version))
-            await self._database.write(resharding.switch, version, count, spread)
+            await self._write(resharding.switch, version, count, spread)
         # With another count the shards have other keys, so no rebuild will clear the old ones.
         for number in range(old_count if count != old_count else 0):
+            await self._check_pending()  # A later reshard may have put these keys back in use.
             await self._service.router.shard(number, old_count).wipe(None)
 
 
