@@ -108,10 +108,11 @@ class _Channel:
                 )
                 while periods[-1].start > oldest and len(periods) < _MAX_UNSEALED:
                     periods.append(view.board.calendar.before(periods[-1]))
-            self._followed = view.period
             for period in reversed(periods):
                 if period.start not in self._unsealed and not await self._is_sealed(view, period):
                     self._unsealed[period.start] = period
+            # Only now, so that a read that failed above is made again at the next look.
+            self._followed = periods[0]
         for period in [period for period in self._unsealed.values() if view.board.is_over(period, view.now)]:
             if await self._is_sealed(view, period):
                 del self._unsealed[period.start]
