@@ -59,7 +59,7 @@ def _zone(name: str) -> ZoneInfo:
 @click.option("--encoding", default="utf-8-sig", help="Such as cp1252 or utf-16.  [default: UTF-8]")
 @click.option("--sheet", help="Which sheet of a workbook.")
 @click.option("--decimal-mark", type=click.Choice([".", ","]), help="Settles what 1,234 and 1.234 mean.")
-@click.option("--round", "rounds", is_flag=True, help="Round scores to the board's decimals, halves up.")
+@click.option("--round", "rounds", is_flag=True, help="Round to the board's decimals, halves away from 0.")
 @click.option("--time-format", metavar="FORMAT", help="As for strptime: '%d/%m/%Y %H:%M'.")
 @click.option(
     "--timezone", type=_zone, default="UTC", metavar="ZONE", help="For times without one.  [default: UTC]"
