@@ -14,6 +14,7 @@ from redis.cluster import LoadBalancingStrategy
 from redis.exceptions import NoScriptError, OutOfMemoryError, RedisClusterException, RedisError
 
 from boards.errors import Misconfigured, Unavailable
+from router.pipelining import PipelinedCluster
 from router.scripts import Script
 
 log = logging.getLogger(__name__)
@@ -44,10 +45,12 @@ class Connection:
         if replica_reads and self._replicas is None:
             raise Misconfigured("redis_replica_reads: it needs a Sentinel or Cluster redis_url")
         self.replica_reads = replica_reads
+        is_cluster = isinstance(self._primary, RedisCluster)
+        self._for_scripts = PipelinedCluster(self._primary) if is_cluster else self._primary
         self._last_failure = ""
 
     async def run(self, script: Script, keys: tuple[bytes, bytes], *args: Any, replica: bool = False) -> Any:
-        client, suffix = (self._replicas, "_RO") if replica else (self._primary, "")
+        client, suffix = (self._replicas, "_RO") if replica else (self._for_scripts, "")
         try:
             try:
                 return await client.execute_command("EVALSHA" + suffix, script.sha, 2, *keys, *args)

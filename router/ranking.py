@@ -2,14 +2,16 @@
 
 from asyncio import Future
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 from boards.commands import Detail
 from boards.pages import Found, Page, Profiles, Standing
 from router.reader import Reader
-from router.scripts import DISTINCT, FIND, PROFILES, WINDOW
+from router.scripts import COUNT, DISTINCT, FIND, PROFILES, WINDOW
 
 _RANK_COST = 20
+_TOTAL_AND_COUNTS = itemgetter(1, 3)
 
 
 class ShardRanking:
@@ -30,6 +32,11 @@ class ShardRanking:
         size = 0 if around is None else 2 * around + 1
         query = (FIND, self._name, self._joins_profiles, tuple(players), detail, around or 0, size)
         return self._reader.ask(query, _parse_found, _RANK_COST * len(players) + size)
+
+    def count_above(self, marks: tuple[bytes, ...]) -> Future[tuple[int, list[int]]]:
+        """The total, and how many entries stand above each of these keys."""
+        query = (COUNT, self._name, False, marks)
+        return self._reader.ask(query, _TOTAL_AND_COUNTS, _RANK_COST * len(marks) + 1)
 
     def distinct_above(self, score: bytes) -> Future[int]:
         return self._reader.ask((DISTINCT, self._name, False, score), _parse_count, _RANK_COST)

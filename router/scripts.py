@@ -11,7 +11,7 @@ REDIS_FORMAT = "1"
 MAX_SEGMENTS = 500
 BUCKET_LOAD = 48
 COMMANDS_A_BATCH = 200
-WINDOW, FIND, DISTINCT, PROFILES = 1, 2, 3, 4
+WINDOW, FIND, COUNT, DISTINCT, PROFILES = 1, 2, 3, 4, 5
 
 _REQUIRE = re.compile(r'require\("(\w+)"\)')
 _COMMANDS = ("SCORE", "REMOVE", "SEAL", "ARCHIVE", "DROP", "PIN", "BAN", "MATCH_BAN", "PROFILE", "FENCE")
@@ -57,6 +57,7 @@ class Scripts:
             "BUCKET_LOAD": sizes.bucket,
             "WINDOW": WINDOW,
             "FIND": FIND,
+            "COUNT": COUNT,
             "DISTINCT": DISTINCT,
             "PROFILES": PROFILES,
         }

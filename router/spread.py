@@ -54,23 +54,24 @@ class SpreadRanking:
         self, standings: list[tuple[int, Standing]], totals: dict[int, int], detail: Detail
     ) -> tuple[int, list[Standing]]:
         """Adds to standings within their own parts what stands above them in the others."""
-        marks_of = [self._marks(standing.key, detail) for _, standing in standings]
-        asked = {
-            part: tuple(chain(*(m for (own, _), m in zip(standings, marks_of, strict=True) if own != part)))
-            for part in range(len(self._parts))
-        }
-        asked = {part: marks for part, marks in asked.items() if marks or part not in totals}
-        pages = await gather(*(self._parts[p].window(b"", 0, 0, Detail.SCORE, m) for p, m in asked.items()))
-        counts = {part: iter(page.marks) for part, page in zip(asked, pages, strict=True)}
-        widened = []
+        marks: list[list[bytes]] = [[] for _ in self._parts]
+        for own, standing in standings:
+            own_marks = self._marks(standing.key, detail)
+            for others in marks[:own] + marks[own + 1 :]:
+                others += own_marks
+        asked = [part for part, keys in enumerate(marks) if keys or part not in totals]
+        answers = await gather(*[self._parts[part].count_above(tuple(marks[part])) for part in asked])
+        totals, counts = dict(totals), {}
+        for part, (total, above) in zip(asked, answers, strict=True):
+            totals[part], counts[part] = total, iter(above)
+        widened, with_ties = [], detail == Detail.TIES
         for own, standing in standings:
             position, ties = standing.position, standing.ties
-            for part, above in counts.items():
+            for part, remaining in counts.items():
                 if part != own:
-                    position += next(above)
-                    ties += next(above) if detail == Detail.TIES else 0
+                    position += next(remaining)
+                    ties += next(remaining) if with_ties else 0
             widened.append(Standing(standing.key, position, ties, 0, standing.metadata))
-        totals = totals | {part: page.total for part, page in zip(asked, pages, strict=True)}
         return sum(totals.values()), widened
 
     def _marks(self, key: bytes, detail: Detail) -> tuple[bytes, ...]:
@@ -80,7 +81,8 @@ class SpreadRanking:
         return await gather(*(part.window(anchor, shift, count, Detail.SCORE, marks) for part in self._parts))
 
     async def _above(self, key: bytes) -> int:
-        return sum(page.above for page in await self._ask(key, 0, 0))
+        answers = await gather(*(part.count_above((key,)) for part in self._parts))
+        return sum(above for _, (above,) in answers)
 
     async def _with_ties(self, page: Page, detail: Detail) -> Page:
         if detail == Detail.TIES and page.start and page.keys:

@@ -5,7 +5,6 @@ from itertools import accumulate, pairwise
 
 from app.service.bands import Tuning, describe_move, parse_pins, shards_of
 from app.service.views import View
-from boards.commands import Detail
 from boards.order_keys import pin_bound
 from boards.pages import RankingGone
 from rebalancer.planner import TIGHT, plan
@@ -33,10 +32,10 @@ async def of_tuning(view: View, part: int, tuning: Tuning, then_rebalance: bool)
     fresh = tuple(sorted(pins.keys() - starts.keys()))
     reader = view.service.router.reader(board.shards(board.layout.shards)[part], board.layout)
     try:
-        page = await ShardRanking(reader, view.name).window(b"", 0, 0, Detail.SCORE, fresh)
+        _, above = await ShardRanking(reader, view.name).count_above(fresh)
     except RankingGone:
         return Outlook([], [], [])
-    starts.update(zip(fresh, page.marks, strict=True))
+    starts.update(zip(fresh, above, strict=True))
     moves = [
         f"start a band at the pin {board.show_first(pins[bound], True)}, rank {starts[bound] + 1}"
         for bound in fresh

@@ -46,15 +46,20 @@ local function page(r, start, count, detail, ...)
   return { start, keys, ties, distinct, metadata_of(r, keys) }
 end
 
--- Each query below returns the keys of the entries that it shows, and then its answer.
+-- Each query below returns the keys of the entries that it shows, if any, and then its answer.
+
+-- How many entries stand above each key.
+local function count_above(r, marks)
+  for i = 1, #marks do marks[i] = positions.above(r, marks[i]) end
+  return false, marks
+end
 
 -- `count` entries, from `shift` places after where `anchor` would stand.
 local function window(r, anchor, shift, count, detail, marks)
-  local above, counts = positions.above(r, anchor), {}
+  local above = positions.above(r, anchor)
   local start = math.min(math.max(above + shift, 0), r.total)
-  for i, mark in ipairs(marks) do counts[i] = positions.above(r, mark) end
   local rows = page(r, start, math.max(math.min(count, above + shift + count), 0), detail)
-  return rows[2], above, rows, counts
+  return rows[2], above, rows, select(2, count_above(r, marks))
 end
 
 -- Each player's { key, position, ties above, distinct scores above, metadata }, or false.
@@ -81,13 +86,16 @@ local function find(r, players, detail, before, size)
 end
 
 local function distinct_above(r, score)
-  return {}, select(2, standings.ties(r, score))
+  return false, select(2, standings.ties(r, score))
 end
 
-local QUERIES = { [constants.WINDOW] = window, [constants.FIND] = find, [constants.DISTINCT] = distinct_above }
+local QUERIES = {
+  [constants.WINDOW] = window, [constants.FIND] = find, [constants.COUNT] = count_above,
+  [constants.DISTINCT] = distinct_above,
+}
 
 local function reply(r, with_profiles, shown, ...)
-  return { r.period <= r.board.sealed, r.total, with_profiles and profiles_by_key(r, shown), ... }
+  return { r.period <= r.board.sealed, r.total, with_profiles and shown and profiles_by_key(r, shown), ... }
 end
 
 -- A query is { kind, ranking, whether to join this shard's profiles, arguments... }, or { PROFILES, players }.
