@@ -1,3 +1,4 @@
 std = "lua51"
-read_globals = { "redis", "KEYS", "ARGV", "cmsgpack", "struct" }
+-- `router/linker.py` writes the constants in.
+read_globals = { "redis", "KEYS", "ARGV", "cmsgpack", "struct", "constants" }
 max_line_length = 120

@@ -46,7 +46,7 @@ class Connection:
             raise Misconfigured("redis_replica_reads: it needs a Sentinel or Cluster redis_url")
         self.replica_reads = replica_reads
         is_cluster = isinstance(self._primary, RedisCluster)
-        self._for_scripts = PipelinedCluster(self._primary) if is_cluster else self._primary
+        self._for_scripts = PipelinedCluster(self._primary, TIMEOUT_SECONDS) if is_cluster else self._primary
         self._last_failure = ""
 
     async def run(self, script: Script, keys: tuple[bytes, bytes], *args: Any, replica: bool = False) -> Any:

@@ -1,12 +1,22 @@
 """Sends a Cluster node, in one write, the commands that one turn of the loop has for its shards."""
 
 import asyncio
+from math import inf
 from time import monotonic
 from typing import Any
 
+from hiredis import pack_command
 from redis.asyncio import RedisCluster
-from redis.asyncio.cluster import ClusterNode, PipelineCommand
-from redis.exceptions import AskError, ClusterDownError, NoScriptError, SlotNotCoveredError, TryAgainError
+from redis.asyncio.cluster import ClusterNode
+from redis.asyncio.connection import Connection
+from redis.exceptions import (
+    AskError,
+    ClusterDownError,
+    RedisError,
+    ResponseError,
+    SlotNotCoveredError,
+    TryAgainError,
+)
 
 # The command was not run, and the client knows where or when to send it again.
 _REDIRECTS = (AskError, TryAgainError, ClusterDownError, SlotNotCoveredError)
@@ -16,9 +26,10 @@ _REST_SECONDS = 10.0
 class PipelinedCluster:
     """Stands in for the client in script calls, whose first key follows the script and the key count."""
 
-    def __init__(self, cluster: RedisCluster) -> None:
+    def __init__(self, cluster: RedisCluster, timeout_seconds: float) -> None:
         self._cluster = cluster
-        self._waiting: dict[ClusterNode, list[tuple[PipelineCommand, asyncio.Future[Any]]]] = {}
+        self._timeout_seconds = timeout_seconds
+        self._waiting: dict[ClusterNode, list[tuple[bytes, asyncio.Future[Any]]]] = {}
         self._senders: set[asyncio.Task[None]] = set()
         self._rests_until = 0.0
 
@@ -28,33 +39,52 @@ class PipelinedCluster:
                 return await self._queue(command)
             except _REDIRECTS:
                 pass
-            except NoScriptError:
-                raise
-            except Exception:
-                # Only a failure that the client meets itself makes it look for a new primary.
-                self._rests_until = monotonic() + _REST_SECONDS
-                raise
         return await self._cluster.execute_command(*command)
 
     def _queue(self, command: tuple[Any, ...]) -> asyncio.Future[Any]:
         node: Any = self._cluster.get_node_from_key(command[3])
-        loop = asyncio.get_running_loop()
+        loop, packed = asyncio.get_running_loop(), pack_command(command)
         if node not in self._waiting:
             self._waiting[node] = []
             sender = loop.create_task(self._send(node))
             self._senders.add(sender)
             sender.add_done_callback(self._senders.discard)
         reply = loop.create_future()
-        self._waiting[node].append((PipelineCommand(0, *command), reply))
+        self._waiting[node].append((packed, reply))
         return reply
 
     async def _send(self, node: ClusterNode) -> None:
-        calls = self._waiting.pop(node)
+        commands, replies = zip(*self._waiting.pop(node), strict=True)
+        outcomes: list[Any] = []
         try:
-            await node.execute_pipeline([command for command, _ in calls])
-            outcomes = [command.result for command, _ in calls]
+            await self._exchange(node, commands, outcomes)
         except Exception as error:
-            outcomes = [error] * len(calls)
-        for (_, reply), outcome in zip(calls, outcomes, strict=True):
+            # Only a failure that the client meets itself makes it look for a new primary.
+            self._rests_until = monotonic() + _REST_SECONDS
+            outcomes += [error] * (len(replies) - len(outcomes))
+        for reply, outcome in zip(replies, outcomes, strict=True):
             if not reply.done():
                 reply.set_exception(outcome) if isinstance(outcome, Exception) else reply.set_result(outcome)
+
+    async def _exchange(self, node: ClusterNode, commands: tuple[bytes, ...], outcomes: list[Any]) -> None:
+        connection = node.acquire_connection()
+        try:
+            # One timer for all the replies. A connection that is interrupted closes itself.
+            async with asyncio.timeout(self._timeout_seconds):
+                if connection.is_connected and await _was_closed(connection):
+                    await connection.disconnect(nowait=True)
+                await connection.send_packed_command(b"".join(commands), check_health=False)
+                for _ in commands:
+                    try:
+                        outcomes.append(await connection.read_response(timeout=inf))
+                    except ResponseError as error:
+                        outcomes.append(error)
+        finally:
+            node.release(connection)
+
+
+async def _was_closed(idle: Connection) -> bool:
+    try:
+        return bool(await idle.can_read())
+    except RedisError:
+        return True

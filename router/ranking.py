@@ -11,7 +11,8 @@ from router.reader import Reader
 from router.scripts import COUNT, DISTINCT, FIND, PROFILES, WINDOW
 
 _RANK_COST = 20
-_TOTAL_AND_COUNTS = itemgetter(1, 3)
+_TOTAL_AND_COUNTS = itemgetter(1, 2)
+_DISTINCT_SCORES = itemgetter(3)
 
 
 class ShardRanking:
@@ -21,6 +22,10 @@ class ShardRanking:
         self._joins_profiles = joins_profiles
         self._reader = reader
         self._name = name
+
+    @property
+    def identity(self) -> tuple[Reader, str]:
+        return self._reader, self._name
 
     def window(
         self, anchor: bytes, shift: int, count: int, detail: Detail, marks: tuple[bytes, ...] = ()
@@ -35,19 +40,14 @@ class ShardRanking:
 
     def count_above(self, marks: tuple[bytes, ...]) -> Future[tuple[int, list[int]]]:
         """The total, and how many entries stand above each of these keys."""
-        query = (COUNT, self._name, False, marks)
-        return self._reader.ask(query, _TOTAL_AND_COUNTS, _RANK_COST * len(marks) + 1)
+        return self._reader.ask((COUNT, self._name, marks), _TOTAL_AND_COUNTS, _RANK_COST * len(marks) + 1)
 
     def distinct_above(self, score: bytes) -> Future[int]:
-        return self._reader.ask((DISTINCT, self._name, False, score), _parse_count, _RANK_COST)
+        return self._reader.ask((DISTINCT, self._name, score), _DISTINCT_SCORES, _RANK_COST)
 
 
 def read_profiles(reader: Reader, players: tuple[bytes, ...]) -> Future[list[bytes | None]]:
     return reader.ask((PROFILES, players), _parse_documents, len(players))
-
-
-def _parse_count(answer: list[int]) -> int:
-    return answer[3]
 
 
 def _parse_documents(documents: list[Any]) -> list[bytes | None]:
@@ -65,14 +65,14 @@ def _page(sealed: bool, total: int, answer: list[Any]) -> Page:
 
 
 def _parse_window(answer: list[Any]) -> Page:
-    sealed, total, profiles, above, rows, marks = answer
+    sealed, total, above, rows, marks, profiles = answer
     page = _page(sealed, total, rows)
     page.above, page.marks, page.profiles = above, marks, _profiles(profiles)
     return page
 
 
 def _parse_found(answer: list[Any]) -> Found:
-    sealed, total, profiles, rows, around = answer
+    sealed, total, rows, around, profiles = answer
     standings = [Standing(row[0], row[1], row[2], row[3], row[4] or None) if row else None for row in rows]
     page = _page(sealed, total, around) if around else None
     return Found(sealed, total, standings, page, _profiles(profiles))

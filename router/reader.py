@@ -14,6 +14,7 @@ from boards.commands import pack, unpack
 from boards.errors import Unavailable
 from boards.pages import RankingGone
 from router.connection import ShardUnavailable
+from router.scripts import COUNT
 from router.shard import Shard
 from router.turns import let_requests_gather
 
@@ -64,8 +65,10 @@ class Reader:
     async def _send_all(self) -> None:
         try:
             while self._waiting:
-                await self._send(self._take())
-                await let_requests_gather()
+                reads = self._take()
+                await self._send(reads)
+                if self._waiting or len(reads) > 1 or len(reads.popitem()[1][2]) > 1:
+                    await let_requests_gather()
         finally:
             self._sender = None
 
@@ -83,7 +86,7 @@ class Reader:
 
     async def _send(self, reads: dict[Query, tuple[Parser, int, list[asyncio.Future[Any]]]]) -> None:
         try:
-            answers = await self._call(pack(list(reads)))
+            answers = await self._call(list(reads))
             outcomes = [
                 RankingGone(archived=answer == b"archived") if type(answer) is bytes else parse(answer)
                 for (parse, _, _), answer in zip(reads.values(), answers, strict=True)
@@ -100,19 +103,20 @@ class Reader:
                 if not future.done():
                     future.set_exception(outcome) if failed else future.set_result(outcome)
 
-    async def _call(self, queries: bytes) -> Any:
-        shard, floor = self._shard, self._floor
+    async def _call(self, queries: list[Query]) -> Any:
+        shard, floor, packed = self._shard, self._floor, pack(queries)
+        script = shard.scripts.count if all(query[0] == COUNT for query in queries) else shard.scripts.read
         if (
             shard.connection.replica_reads
             and self._replicas_rest_until < time.monotonic() < floor.fresh_until
         ):
             with suppress(ShardUnavailable):
-                reply = await shard.run(shard.scripts.read, self._layout, floor.logged, queries, replica=True)
+                reply = await shard.run(script, self._layout, floor.logged, packed, replica=True)
                 if reply[0] == b"ok":
                     return unpack(reply[2])
             self._replicas_rest_until = time.monotonic() + 5
         try:
-            reply = await shard.run(shard.scripts.read, self._layout, max(floor.logged, floor.seen), queries)
+            reply = await shard.run(script, self._layout, max(floor.logged, floor.seen), packed)
         except ShardUnavailable as error:
             if error.reason == "damaged":
                 await shard.reset("report_damage")

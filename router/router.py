@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from boards.board import Board
 from boards.layout import Layout
-from boards.pages import Ranking
-from boards.players import player_hash, route_of
+from boards.pages import Found, Ranking
+from boards.players import player_hash
+from router.cohorts import Cohorts
 from router.connection import Connection
 from router.keys import shard_prefix
 from router.ranking import ShardRanking, read_profiles
@@ -28,6 +29,7 @@ class Router:
         self._scripts = Scripts(self.sizes)
         self._shards: dict[tuple[int, int], Shard] = {}
         self._readers: dict[tuple[int, int], Reader] = {}
+        self._cohorts: Cohorts[bytes, Found] = Cohorts()
 
     def shard(self, number: int, shard_count: int) -> Shard:
         shard = self._shards.get((number, shard_count))
@@ -56,9 +58,7 @@ class Router:
     def spread_ranking(self, board: Board, name: str) -> SpreadRanking:
         layout = board.layout
         parts = [ShardRanking(self.reader(number, layout), name) for number in board.shards(layout.shards)]
-        return SpreadRanking(
-            parts, lambda player: route_of(player_hash(player)) % len(parts), len(board.decimals)
-        )
+        return SpreadRanking(parts, len(board.decimals), self._cohorts)
 
     async def profiles(self, players: Sequence[bytes], layout: Layout) -> list[bytes | None]:
         by_shard = defaultdict(list)

@@ -1,19 +1,17 @@
-"""Builds each script in `lua/scripts` together with the modules in `lua` that it requires."""
+"""The Lua scripts, and the values of their `constants`."""
 
-import re
 from dataclasses import dataclass
 from hashlib import sha1
-from importlib.resources import files
 
 from boards import commands
+from router.linker import link
 
-REDIS_FORMAT = "1"
+REDIS_FORMAT = "2"
 MAX_SEGMENTS = 500
 BUCKET_LOAD = 48
 COMMANDS_A_BATCH = 200
 WINDOW, FIND, COUNT, DISTINCT, PROFILES = 1, 2, 3, 4, 5
 
-_REQUIRE = re.compile(r'require\("(\w+)"\)')
 _COMMANDS = ("SCORE", "REMOVE", "SEAL", "ARCHIVE", "DROP", "PIN", "BAN", "MATCH_BAN", "PROFILE", "FENCE")
 
 
@@ -39,7 +37,7 @@ class Script:
 
 class Scripts:
     def __init__(self, sizes: Sizes) -> None:
-        constants = {name: getattr(commands, name) for name in _COMMANDS} | {
+        constants: dict[str, int | str] = {name: getattr(commands, name) for name in _COMMANDS} | {
             "BATCH_FORMAT": commands.BATCH_FORMAT,
             "HEADER_BYTES": 1 + commands.BATCH_ID_BYTES,
             "BEST": commands.OPERATORS["best"],
@@ -54,6 +52,8 @@ class Scripts:
             "PLATE_LIMIT": sizes.plate,
             "MERGE_LIMIT": sizes.filled_plate,
             "BAND_LIMIT": sizes.band,
+            # Lua's `unpack` fails at 8,000 values.
+            "VALUES_AT_ONCE": sizes.band * 4,
             "BUCKET_LOAD": sizes.bucket,
             "WINDOW": WINDOW,
             "FIND": FIND,
@@ -61,29 +61,15 @@ class Scripts:
             "DISTINCT": DISTINCT,
             "PROFILES": PROFILES,
         }
-        self._constants = "return {" + ", ".join(f"{k} = {v!r}" for k, v in constants.items()) + "}"
-        self.apply = self._build("apply")
-        self.read = self._build("read")
-        self.inspect = self._build("inspect")
-        self.upkeep = self._build("upkeep")
-        self.reset = self._build("reset")
-        self.load = self._build("load")
 
-    def _build(self, name: str) -> Script:
-        shebang, body = _source(f"scripts/{name}").split("\n", 1)
-        modules: dict[str, str] = {}
+        def built(name: str) -> Script:
+            source = link(name, constants).encode()
+            return Script(source, sha1(source, usedforsecurity=False).hexdigest().encode())
 
-        def link(source: str) -> str:
-            for module in _REQUIRE.findall(source):
-                if module not in modules:
-                    modules[module] = link(self._constants if module == "constants" else _source(module))
-            return _REQUIRE.sub(r"\1_module", source)
-
-        body = link(body)
-        wrapped = (f"local {module}_module = (function()\n{code}\nend)()" for module, code in modules.items())
-        source = "\n".join((shebang, *wrapped, body)).encode()
-        return Script(source, sha1(source, usedforsecurity=False).hexdigest().encode())
-
-
-def _source(name: str) -> str:
-    return (files("router") / "lua" / f"{name}.lua").read_text()
+        self.apply = built("apply")
+        self.read = built("read")
+        self.count = built("count")
+        self.inspect = built("inspect")
+        self.upkeep = built("upkeep")
+        self.reset = built("reset")
+        self.load = built("load")

@@ -2,13 +2,16 @@
 
 from asyncio import gather
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 from math import isqrt
 
 from boards.commands import Detail
 from boards.order_keys import score_length
 from boards.pages import Found, Page, Standing, around_start
+from boards.players import player_hash, route_of
+from router.cohorts import Cohorts
 from router.ranking import ShardRanking
 
 # Up to this many rows, it is cheaper to read them from every shard than to count past them.
@@ -17,10 +20,10 @@ _MAX_REACH = 400
 
 
 class SpreadRanking:
-    def __init__(self, parts: list[ShardRanking], part_of: Callable[[bytes], int], columns: int) -> None:
+    def __init__(self, parts: list[ShardRanking], columns: int, cohorts: Cohorts[bytes, Found]) -> None:
         self._parts = parts
-        self._part_of = part_of
         self._columns = columns
+        self._cohorts = cohorts
 
     async def window(
         self, anchor: bytes, shift: int, count: int, detail: Detail, marks: tuple[bytes, ...] = ()
@@ -31,6 +34,19 @@ class SpreadRanking:
     async def find(self, players: Sequence[bytes], detail: Detail, around: int | None = None) -> Found:
         if around is not None:
             return await self._find_around(players[0], detail, around)
+        if len(players) == 1:
+            kind = (self._parts[0].identity, detail)
+            return await self._cohorts.join(kind, players[0], partial(self._find_each, detail))
+        return await self._find_all(players, detail)
+
+    async def _find_each(self, detail: Detail, players: list[bytes]) -> list[Found]:
+        found = await self._find_all(players, detail)
+        return [Found(found.sealed, found.total, [standing]) for standing in found.standings]
+
+    def _part_of(self, player: bytes) -> int:
+        return route_of(player_hash(player)) % len(self._parts)
+
+    async def _find_all(self, players: Sequence[bytes], detail: Detail) -> Found:
         by_part: dict[int, list[bytes]] = {}
         for player in players:
             by_part.setdefault(self._part_of(player), []).append(player)
@@ -63,7 +79,8 @@ class SpreadRanking:
         answers = await gather(*[self._parts[part].count_above(tuple(marks[part])) for part in asked])
         totals, counts = dict(totals), {}
         for part, (total, above) in zip(asked, answers, strict=True):
-            totals[part], counts[part] = total, iter(above)
+            # The larger of a part's two totals, so that no rank exceeds their sum.
+            totals[part], counts[part] = max(total, totals.get(part, 0)), iter(above)
         widened, with_ties = [], detail == Detail.TIES
         for own, standing in standings:
             position, ties = standing.position, standing.ties

@@ -2,6 +2,7 @@
 -- A ranking's head holds, for each band, its id, the place of its first plate in the directory
 -- (`firsts`, which ends with one past the last plate) and its players (`totals`). The band's own
 -- key holds one byte a plate, the plate's ZCARD, followed by each plate's 5-byte id.
+local heads = require("heads")
 local shard = require("shard")
 local call, byte, sub, floor, text = redis.call, string.byte, string.sub, math.floor, shard.text
 
@@ -23,18 +24,27 @@ function bands.size(r, band)
 end
 
 function bands.plate_count(r)
-  return r.firsts[#r.firsts] - 1
+  return r.firsts[(r.band_count or #r.band_ids) + 1] - 1
+end
+
+-- The last band whose item in this rising list is at most `value`, and by how much it falls short.
+local function search(r, list, value)
+  local low, high = 1, r.band_count or #r.band_ids
+  while low < high do
+    local middle = (low + high + (low + high) % 2) / 2
+    if list[middle] <= value then low = middle else high = middle - 1 end
+  end
+  return low, value - list[low]
 end
 
 -- The band of the plate at this place in the directory, and its slot there, from 0.
 function bands.holding(r, place)
-  local firsts = r.firsts
-  local low, high = 1, #firsts - 1
-  while low < high do
-    local middle = (low + high + (low + high) % 2) / 2
-    if firsts[middle] <= place then low = middle else high = middle - 1 end
-  end
-  return low, place - firsts[low]
+  return search(r, r.firsts, place)
+end
+
+-- The band of the entry at this position, and how many of that band's stand above it.
+function bands.at_position(r, position)
+  return search(r, r.aboves or heads.aboves(r.totals), position)
 end
 
 -- The lowest key that the plate in this slot may hold.
@@ -44,10 +54,8 @@ function bands.bound(r, band, slot)
 end
 
 function bands.read(r, band)
-  local fetched = r.fetched_bands
-  local packed = fetched and fetched[band] or call("GET", bands.key(r, band))
+  local packed = call("GET", bands.key(r, band))
   shard.expect(packed, "a band is missing")
-  if fetched then fetched[band] = packed end
   return packed
 end
 
@@ -67,6 +75,7 @@ function bands.sum(packed, slots)
 end
 
 function bands.players_above(r, band)
+  if r.aboves then return r.aboves[band] end
   local totals, sum = r.totals, 0
   if band * 2 <= #totals then
     for i = 1, band - 1 do sum = sum + totals[i] end
@@ -74,6 +83,18 @@ function bands.players_above(r, band)
   end
   for i = band, #totals do sum = sum + totals[i] end
   return r.total - sum
+end
+
+-- The players in all plates above this one, then its id and its size. Adds up the nearer end of the band.
+function bands.above_slot(r, band, slot)
+  local key, size = bands.key(r, band), r.firsts[band + 1] - r.firsts[band]
+  local is_high = slot * 2 < size
+  local counts = call("GETRANGE", key, is_high and "0" or text(slot), text(is_high and slot or size - 1))
+  shard.expect(counts ~= "", "a band is missing")
+  local id_at = size + slot * ID_BYTES
+  local id = struct.unpack(">I5", call("GETRANGE", key, text(id_at), text(id_at + ID_BYTES - 1)))
+  if is_high then return bands.players_above(r, band) + bands.sum(counts, slot), id, byte(counts, slot + 1) end
+  return bands.players_above(r, band + 1) - bands.sum(counts, #counts), id, byte(counts)
 end
 
 -- Counts a player into or out of a plate, and returns the plate's new size and its id.

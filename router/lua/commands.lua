@@ -1,6 +1,5 @@
 -- One handler for each command of the log (see boards/commands.py). Each takes the batch and the command.
 local bans = require("bans")
-local constants = require("constants")
 local entries = require("entries")
 local facts = require("facts")
 local garbage = require("garbage")

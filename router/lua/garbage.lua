@@ -1,5 +1,6 @@
 -- Frees what is no longer needed, a short step at a time. Names are never reused, so nothing races it.
 local bands = require("bands")
+local heads = require("heads")
 local positions = require("positions")
 local rankings = require("rankings")
 local shard = require("shard")
@@ -27,11 +28,11 @@ local function free_last_band(r)
   local keys = { bands.key(r, band) }
   for slot = 0, size - 1 do keys[slot + 2] = positions.plate_key(r, bands.plate_id(packed, size, slot)) end
   call("UNLINK", unpack(keys))
-  r.band_ids[band], r.firsts[band + 1] = nil, nil
+  r.band_ids[band], r.firsts[band + 1], r.totals[band], r.writes[band] = nil, nil, nil, nil
 end
 
 local function free_head(r)
-  call("UNLINK", r.prefix .. "h", r.directory, rankings.metadata_key(r), rankings.hidden_key(r))
+  call("UNLINK", heads.key(r), r.directory, rankings.metadata_key(r), rankings.hidden_key(r))
   call("SREM", r.siblings, r.name)
   rankings.reset(r)
 end
@@ -46,7 +47,7 @@ local function free_part_of(name)
   local r = rankings.open(name)
   if r.is_dense and rankings.twin(r).exists then r = rankings.twin(r) end
   if #r.band_ids > 0 then free_last_band(r) end
-  if #r.band_ids > 0 then return rankings.save(r) end
+  if #r.band_ids > 0 then return heads.save(r) end
   garbage.add_table(r)
   free_head(r)
 end

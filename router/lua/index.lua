@@ -1,7 +1,6 @@
 -- A hash table made of small Redis hashes, which stay listpack-encoded: linear hashing on the
 -- high bits of a 32-bit hash. With n buckets, they are numbered n to 2n - 1, and bucket n is the
 -- next to split, into 2n and 2n + 1. A table is { bucket_prefix, buckets }.
-local constants = require("constants")
 local shard = require("shard")
 local call, frexp, text = redis.call, math.frexp, shard.text
 

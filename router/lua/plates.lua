@@ -1,7 +1,6 @@
 -- Changing plates: adding and removing keys, splitting, merging, and moving band boundaries.
 -- Each function leaves the directory and the kept sums true.
 local bands = require("bands")
-local constants = require("constants")
 local facts = require("facts")
 local positions = require("positions")
 local scores = require("scores")

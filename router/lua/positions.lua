@@ -12,7 +12,7 @@ end
 
 -- The band and slot of the plate whose range holds this key.
 function positions.locate(r, key)
-  if r.firsts[#r.firsts] == 2 then return 1, 0 end
+  if bands.plate_count(r) == 1 then return 1, 0 end
   local place = call("ZLEXCOUNT", r.directory, "-", "[" .. key)
   shard.expect(place > 0, "a directory is missing")
   return bands.holding(r, place)
@@ -20,9 +20,8 @@ end
 
 -- The players in all higher plates, from the kept sums, and the key of the plate itself.
 function positions.above_plate(r, band, slot)
-  local packed = bands.read(r, band)
-  local plate = positions.plate_key(r, bands.plate_id(packed, bands.size(r, band), slot))
-  return bands.players_above(r, band) + bands.sum(packed, slot), plate, byte(packed, slot + 1)
+  local above, id, size = bands.above_slot(r, band, slot)
+  return above, positions.plate_key(r, id), size
 end
 
 -- How many entries stand above a key, which need not be an entry's.
@@ -32,6 +31,12 @@ function positions.above(r, key)
   local inside = call("ZLEXCOUNT", plate, "-", "(" .. key)
   shard.expect(inside > 0 or call("ZCARD", plate) == size, "a plate is missing")
   return above + inside
+end
+
+-- The same for each key of a list, which it overwrites.
+function positions.above_each(r, keys)
+  for i = 1, #keys do keys[i] = positions.above(r, keys[i]) end
+  return keys
 end
 
 -- The position of an entry, then its plate, that plate's first position and its size.
@@ -58,8 +63,8 @@ function positions.slice(r, start, count, near, near_start, near_size)
   local keys, found = {}, 0
   count = math.min(count, r.total - start)
   if count <= 0 then return keys end
-  local band, totals = 1, r.totals
-  while start >= totals[band] do start, band = start - totals[band], band + 1 end
+  local band
+  band, start = bands.at_position(r, start)
   while found < count do
     local packed, size = bands.read(r, band), bands.size(r, band)
     local slot = 0

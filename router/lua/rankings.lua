@@ -1,6 +1,7 @@
 -- Opening and saving rankings. A name is "<uid><c or d><columns>.<period>.<segment in hex>", where
 -- d marks dense ranks. Such a ranking has a twin, named with ".d" added, of its distinct scores.
 local facts = require("facts")
+local heads = require("heads")
 local shard = require("shard")
 local call = redis.call
 
@@ -22,7 +23,6 @@ function rankings.reset(r)
   r.band_ids, r.firsts, r.totals, r.writes = {}, { 1 }, {}, {}
 end
 
--- A ranking opened only to be read lacks its write counts, and keeps the bands that it has fetched.
 function rankings.open(name, read_only)
   local r = opened[name]
   if r then return r end
@@ -33,14 +33,10 @@ function rankings.open(name, read_only)
     name = name, board = facts.board(token), period = tonumber(period), columns = tonumber(columns),
     is_twin = is_twin, is_dense = kind == "d" and not is_twin, siblings = rankings.of_period_key(token, period),
     prefix = prefix, directory = prefix .. "d", plate_format = prefix .. "p%d", bucket_prefix = prefix .. "i",
-    band_keys = {}, fetched_bands = read_only and {}, changes = 0,
+    band_keys = {}, read_only = read_only, changes = 0,
   }
-  local head = call("GET", prefix .. "h")
-  if head then
-    r.exists = true
-    r.total, r.last_id, r.buckets, r.writes_since, r.has_metadata, r.hidden, r.band_ids, r.firsts, r.totals, r.writes =
-      select(2, cmsgpack.unpack_limit(head, read_only and 9 or 10))
-  else
+  r.exists = heads.load(r)
+  if not r.exists then
     rankings.reset(r)
     shard.expect(rankings.gone(r) or call("EXISTS", r.directory) == 0, "a ranking's head is missing")
   end
@@ -54,7 +50,7 @@ function rankings.gone(r)
 end
 
 function rankings.twin(r)
-  return rankings.open(r.name .. ".d")
+  return rankings.open(r.name .. ".d", r.read_only)
 end
 
 function rankings.metadata_key(r)
@@ -71,12 +67,6 @@ function rankings.register(r)
   if r.is_twin then return end
   call("SADD", r.siblings, r.name)
   call("SADD", rankings.periods_key(r.board.token), shard.text(r.period))
-end
-
-function rankings.save(r)
-  call("SET", r.prefix .. "h", cmsgpack.pack(
-    r.total, r.last_id, r.buckets, r.writes_since, r.has_metadata, r.hidden, r.band_ids, r.firsts, r.totals, r.writes
-  ))
 end
 
 -- Write counts cover the last 10 to 20 seconds.
@@ -96,7 +86,7 @@ end
 function rankings.save_touched()
   for name, r in pairs(opened) do
     if r.changes > 0 and r.exists then
-      rankings.save(r)
+      heads.save(r)
       -- A lone plate has nothing to balance.
       if r.firsts[#r.firsts] > 2 then call("SADD", shard.prefix .. "changed", name) end
     end

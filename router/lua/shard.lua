@@ -1,7 +1,6 @@
 -- The shard that a script runs on: its key prefix, its state, and the mark that stands in for a rollback.
 -- Every script gets KEYS[1], the state hash, and KEYS[2], which never exists. With one key present
 -- and one absent, Redis Cluster refuses the script for as long as the slot is migrating.
-local constants = require("constants")
 local call, format = redis.call, string.format
 
 local shard = { state = KEYS[1], prefix = string.sub(KEYS[1], 1, -#"state" - 1) }

@@ -1,6 +1,5 @@
 -- Remembered update ids: digest -> the second at which it is forgotten.
 -- New ones go to the young table. The old one is freed whole once all in it has expired.
-local constants = require("constants")
 local garbage = require("garbage")
 local index = require("index")
 local shard = require("shard")

@@ -1,7 +1,6 @@
 -- The score command. The operators exist here and nowhere else.
 -- Replies with a refusal's code, or { outcome, value, total, position, ties above, distinct scores above }.
 local bans = require("bans")
-local constants = require("constants")
 local entries = require("entries")
 local origins = require("origins")
 local positions = require("positions")

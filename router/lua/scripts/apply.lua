@@ -10,7 +10,6 @@
 --   format   written by a newer release
 --   or the reason why the shard cannot be used.
 local commands = require("commands")
-local constants = require("constants")
 local entries = require("entries")
 local facts = require("facts")
 local origins = require("origins")

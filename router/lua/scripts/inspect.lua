@@ -4,7 +4,6 @@
 -- Returns { "ok", position, packed answer }, or { reason, 0 }.
 local bands = require("bands")
 local checks = require("checks")
-local constants = require("constants")
 local facts = require("facts")
 local garbage = require("garbage")
 local index = require("index")

@@ -2,7 +2,6 @@
 -- Takes a shard out of service and empties it, in steps.
 -- ARGV: owner, the name of a step below, its packed arguments.
 -- Returns { "ok", 0, packed answer }, or { "superseded", 0 } once a later rebuild has begun.
-local constants = require("constants")
 local shard = require("shard")
 local call = redis.call
 

@@ -3,6 +3,7 @@
 -- ARGV: owner, the name of a step below, its packed arguments.
 -- Returns { "ok", position, packed answer }, or { reason, 0 }.
 local garbage = require("garbage")
+local heads = require("heads")
 local plates = require("plates")
 local rankings = require("rankings")
 local shard = require("shard")
@@ -16,7 +17,7 @@ local function on_ranking(change)
     local r = rankings.open(name)
     if not r.exists or rankings.gone(r) then return false end
     local answer = change(r, ...)
-    rankings.save(r)
+    heads.save(r)
     return answer
   end
 end

@@ -1,0 +1,33 @@
+"""The linker leaves functions out, and Lua would only notice a missing one when it is called."""
+
+import re
+from importlib.resources import files
+
+import pytest
+
+from router.scripts import Scripts, Sizes
+
+SCRIPTS = {name: script.source.decode() for name, script in vars(Scripts(Sizes())).items()}
+DEFINED = {
+    name
+    for file in (files("router") / "lua").iterdir()
+    if file.is_file()
+    for name in re.findall(r"^function (\w+\.\w+)", file.read_text(), re.MULTILINE)
+}
+
+
+def defined_in(source):
+    return DEFINED & set(re.findall(r"function (\w+\.\w+)", source))
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_script_has_every_function_that_it_mentions(name):
+    assert defined_in(SCRIPTS[name]) == DEFINED & set(re.findall(r"\w+\.\w+", SCRIPTS[name]))
+
+
+def test_every_function_is_in_some_script():
+    assert defined_in("\n".join(SCRIPTS.values())) == DEFINED
+
+
+def test_a_script_that_only_counts_cannot_change_a_band():
+    assert "bands.count" in defined_in(SCRIPTS["apply"]) - defined_in(SCRIPTS["count"])
