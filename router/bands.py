@@ -15,6 +15,7 @@ class Band(NamedTuple):
     # Whether a pin holds the boundary with the band before.
     pinned: bool
     thin_pairs: int
+    # False for an empty band, or unless asked for.
     first_key: bytes
     last_key: bytes
     writes: int
@@ -30,11 +31,11 @@ class Placement(NamedTuple):
     zrank: int
 
 
-async def read_bands(shard: Shard, ranking: str) -> list[Band]:
+async def read_bands(shard: Shard, ranking: str, with_ends: bool = False) -> list[Band]:
     """The bands, best first. They are read in short steps, each at its own instant."""
     bands: list[Band] = []
     bound = b""
-    while answer := await shard.inspect("bands", ranking, bound, _BANDS_A_STEP):
+    while answer := await shard.inspect("bands", ranking, bound, _BANDS_A_STEP, with_ends):
         step = [Band(*fields) for fields in answer[0]]
         # A join since the last step may have swallowed bands that were already read.
         bands = [band for band in bands if band.bound < step[0].bound] + step

@@ -79,7 +79,7 @@ def shards_of(service: Service, board: Board, only: int | None = None) -> dict[i
 
 async def show(view: View, query: BandsQuery) -> Bands:
     board, part = view.board, query.shard or 0
-    bands = await read_bands(shards_of(view.service, board, part)[part], view.name)
+    bands = await read_bands(shards_of(view.service, board, part)[part], view.name, with_ends=True)
     # A band knows whether its first boundary is a pin. On a descending board, that is its highest.
     first_pinned = [band.pinned for band in bands]
     pinned = [*first_pinned[1:], False] if board.directions[0] else first_pinned

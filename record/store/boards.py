@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
 from boards import exact_json
 from boards.board import Board
@@ -13,6 +13,10 @@ from record.store.tables import boards
 
 _DEFINITION = exact_json.decoder_for(Definition)
 _LIVE = boards.c.name.is_not(None)
+# Built once, since an idle service still asks them every second.
+_SOME = select(boards).limit(bindparam("limit"))
+_DUE_TO_SEAL = _SOME.where(boards.c.seal_at <= bindparam("now")).order_by(boards.c.seal_at)
+_DUE_TO_ARCHIVE = _SOME.where(boards.c.archive_through >= 0).order_by(boards.c.archive_through)
 
 
 def _board(row: Row[Any]) -> Board:
@@ -53,13 +57,11 @@ def listed(sql: Connection, after: str = "", limit: int | None = None) -> list[B
 
 
 def due_to_seal(sql: Connection, now: int, limit: int) -> list[Board]:
-    due = select(boards).where(boards.c.seal_at <= now).order_by(boards.c.seal_at).limit(limit)
-    return [_board(row) for row in sql.execute(due)]
+    return [_board(row) for row in sql.execute(_DUE_TO_SEAL, {"now": now, "limit": limit})]
 
 
 def due_to_archive(sql: Connection, limit: int) -> list[tuple[Board, int]]:
-    due = select(boards).where(boards.c.archive_through >= 0).order_by(boards.c.archive_through).limit(limit)
-    return [(_board(row), row.archive_through) for row in sql.execute(due)]
+    return [(_board(row), row.archive_through) for row in sql.execute(_DUE_TO_ARCHIVE, {"limit": limit})]
 
 
 def _stored(board: Board) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from record.database import database_time
 from record.store.tables import members
 
 _LIFETIME = 4 * SECOND
+_ALL = select(members).order_by(members.c.id)
 
 
 def check_in(sql: Connection, member: str, roles: list[str]) -> dict[str, list[str]]:
@@ -19,7 +20,7 @@ def check_in(sql: Connection, member: str, roles: list[str]) -> dict[str, list[s
 def alive(sql: Connection) -> dict[str, list[str]]:
     now = database_time(sql) * SECOND
     found = {}
-    for row in sql.execute(select(members).order_by(members.c.id)).all():
+    for row in sql.execute(_ALL).all():
         if row.seen_at < now - _LIFETIME:
             leave(sql, row.id)
         else:

@@ -2,10 +2,19 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from record.bulk import upsert
 from record.store.tables import webhooks
+
+_DUE = (
+    select(webhooks)
+    .where(
+        webhooks.c.due_at <= bindparam("now"), webhooks.c.board_id.not_in(bindparam("busy", expanding=True))
+    )
+    .order_by(webhooks.c.due_at, webhooks.c.period)
+    .limit(bindparam("limit"))
+)
 
 
 class Delivery(NamedTuple):
@@ -20,11 +29,7 @@ def add(sql: Connection, board_uid: int, periods: list[int]) -> None:
 
 
 def due(sql: Connection, now: int, limit: int, busy_boards: list[int]) -> list[Delivery]:
-    query = select(webhooks).where(webhooks.c.due_at <= now).order_by(webhooks.c.due_at, webhooks.c.period)
-    return [
-        Delivery(*row)
-        for row in sql.execute(query.where(webhooks.c.board_id.not_in(busy_boards)).limit(limit))
-    ]
+    return [Delivery(*row) for row in sql.execute(_DUE, {"now": now, "limit": limit, "busy": busy_boards})]
 
 
 def _this(delivery: Delivery) -> ColumnElement[bool]:

@@ -114,8 +114,8 @@ class Writer:
         room = COMMANDS_A_BATCH
         while self._waiting and self._waiting[0].layout == layout:
             request = self._waiting[0]
-            piece = min(len(request.commands) - request.taken, COMMANDS_A_BATCH)
-            if piece > room:
+            piece = min(len(request.commands) - request.taken, room)
+            if not room or room < len(request.commands) <= COMMANDS_A_BATCH:
                 break
             end = request.taken + piece
             if layout.shards == 1:

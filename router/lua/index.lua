@@ -2,7 +2,7 @@
 -- high bits of a 32-bit hash. With n buckets, they are numbered n to 2n - 1, and bucket n is the
 -- next to split, into 2n and 2n + 1. A table is { bucket_prefix, buckets }.
 local shard = require("shard")
-local call, frexp, text = redis.call, math.frexp, shard.text
+local call, format, frexp, text = redis.call, string.format, math.frexp, shard.text
 
 local index = {}
 local WORD = 4294967296
@@ -20,7 +20,7 @@ function index.bucket_number(buckets, hash)
 end
 
 function index.bucket(table, hash)
-  return table.bucket_prefix .. text(index.bucket_number(table.buckets, hash))
+  return format("%s%d", table.bucket_prefix, index.bucket_number(table.buckets, hash))
 end
 
 -- Splits one bucket if `count` fields are too many for the table.

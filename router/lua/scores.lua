@@ -70,7 +70,7 @@ function scores.separator(a, b)
 end
 
 function scores.stamp(score, time)
-  return score .. pack(">I7", time)
+  return pack(">c0I7", score, time)
 end
 
 function scores.of_value(value)

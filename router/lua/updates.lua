@@ -15,10 +15,9 @@ local BEST, SET = constants.BEST, constants.SET
 local UNCHANGED, CHANGED, DUPLICATE = 0, 1, 2
 
 -- The score that the player should have now, or nil on overflow. An increment comes as { delta, result from zero }.
-local function operate(operator, old_value, score)
+local function operate(operator, old, score)
   if operator == SET then return score end
-  if not old_value then return operator == BEST and score or score[2] end
-  local old = scores.of_value(old_value)
+  if not old then return operator == BEST and score or score[2] end
   if operator == BEST then return scores.before(score, old) and score or old end
   return scores.add(old, score[1])
 end
@@ -41,10 +40,6 @@ local function move(batch, r, player, hash, bucket, old_value, value, metadata)
   return band, slot
 end
 
-local function differs(old_value, score)
-  return not old_value or scores.of_value(old_value) ~= score
-end
-
 function updates.apply(batch, command)
   local _, name, player, hash, operator, score, time, time_is_given, detail, digest, metadata, segment_name, origin =
     unpack(command)
@@ -62,14 +57,15 @@ function updates.apply(batch, command)
   if r.hidden > 0 then value, bucket = bans.match(batch, r, player, hash) end
 
   -- Decide everything before the first write, so that a refusal leaves nothing behind.
-  local new_score = operate(operator, value, score)
+  local old_score = value and scores.of_value(value)
+  local new_score = operate(operator, old_score, score)
   if not new_score then return "overflow" end
   local segment, segment_value, segment_bucket, segment_score
   if segment_name then
     segment = rankings.open(segment_name)
     if too_many_segments(r, segment) then return "segments" end
     segment_value, segment_bucket = bans.match(batch, segment, player, hash)
-    segment_score = operate(operator, segment_value, score)
+    segment_score = operate(operator, segment_value and scores.of_value(segment_value), score)
     if not segment_score then return "overflow" end
   end
 
@@ -81,10 +77,10 @@ function updates.apply(batch, command)
     update_ids.remember(digest, batch.id_expiry)
     batch.ids[#batch.ids + 1] = digest
   end
-  if segment and differs(segment_value, segment_score) then
+  if segment and not (segment_value and scores.of_value(segment_value) == segment_score) then
     move(batch, segment, player, hash, segment_bucket, segment_value, scores.stamp(segment_score, time), metadata)
   end
-  if not differs(value, new_score) then return reply(r, UNCHANGED, player, value, detail) end
+  if new_score == old_score then return reply(r, UNCHANGED, player, value, detail) end
   local new_value = scores.stamp(new_score, time)
   return reply(r, CHANGED, player, new_value, detail, move(batch, r, player, hash, bucket, value, new_value, metadata))
 end

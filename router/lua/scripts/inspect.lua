@@ -61,15 +61,16 @@ local function thin_pairs(packed, size)
 end
 
 -- Up to `limit` bands from the one that holds `bound`, and the bound of the one after them.
-views.bands = on_ranking(function(r, bound, limit)
+views.bands = on_ranking(function(r, bound, limit, with_ends)
   local first = positions.locate(r, bound)
   local last = math.min(first + limit - 1, #r.band_ids)
   local list, above = {}, bands.players_above(r, first)
   for band = first, last do
     local players, size, start = r.totals[band], bands.size(r, band), bands.bound(r, band, 0)
+    local has_ends = with_ends and players > 0
     list[#list + 1] = {
       start, players, size, facts.is_pinned(r, start), thin_pairs(bands.read(r, band), size),
-      players > 0 and positions.slice(r, above, 1)[1], players > 0 and positions.slice(r, above + players - 1, 1)[1],
+      has_ends and positions.slice(r, above, 1)[1], has_ends and positions.slice(r, above + players - 1, 1)[1],
       r.writes[band], r.writes_since,
     }
     above = above + players
