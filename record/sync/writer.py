@@ -30,6 +30,8 @@ _PARKED_SECONDS = 1.5
 _REDIS_REST_SECONDS = 0.1
 _APPLY_PATIENCE_SECONDS = 0.005
 _SMALL_BATCH = 48
+_DEEP_LINE = 3 * COMMANDS_A_BATCH
+_FILL_WAITS = 4
 
 
 @dataclass(slots=True, eq=False)
@@ -68,7 +70,9 @@ class Writer:
         self._clock = clock
         self._id_window = id_window
         self._waiting: deque[_Request] = deque()
+        # Commands that Redis has not answered yet, and those of them that are in a batch.
         self._unapplied = 0
+        self._batched = 0
         self._last_stamp = 0
         self._appender: asyncio.Task[None] | None = None
         self._appliers: dict[int, asyncio.Task[None]] = {}
@@ -99,6 +103,7 @@ class Writer:
     async def _append_all(self) -> None:
         try:
             while self._waiting:
+                await self._let_batch_fill()
                 layout, now = self._waiting[0].layout, self._clock()
                 await self._append(layout, self._take(layout, now), now)
                 if self._appliers and self._unapplied < _SMALL_BATCH:
@@ -107,6 +112,13 @@ class Writer:
                     await let_requests_gather()
         finally:
             self._appender = None
+
+    async def _let_batch_fill(self) -> None:
+        """While Redis has several batches before it anyway, a fuller one costs no time and saves work."""
+        for _ in range(_FILL_WAITS):
+            if self._batched < _DEEP_LINE or self._unapplied - self._batched >= COMMANDS_A_BATCH:
+                return
+            await asyncio.sleep(_APPLY_PATIENCE_SECONDS)
 
     def _take(self, layout: Layout, now: int) -> dict[int, _Batch]:
         """Fills one batch a shard. A large request goes in pieces, one append after the other."""
@@ -144,6 +156,7 @@ class Writer:
         return (*command[:TIME_FIELD], self._last_stamp, *command[TIME_FIELD + 1 :])
 
     async def _append(self, layout: Layout, batches: dict[int, _Batch], now: int) -> None:
+        self._batched += sum(len(batch.commands) for batch in batches.values())
         try:
             for batch in batches.values():
                 batch.check = self._before_append()
@@ -206,6 +219,7 @@ class Writer:
 
     def _settle(self, batch: _Batch, outcome: list[Any] | Exception | None) -> None:
         self._unapplied -= len(batch.commands)
+        self._batched -= len(batch.commands)
         if isinstance(outcome, Exception):
             if not isinstance(outcome, PlatesError):
                 log.error("a batch failed", exc_info=outcome)
