@@ -3,7 +3,7 @@
 from typing import Any
 
 from app.api.endpoints import Call, Reply, endpoint
-from app.service import boards, periods, players, rankings, scores, shapes, stats
+from app.service import boards, periods, players, rankings, scores, shapes, stats, updates
 from app.service.live import LiveQuery
 from app.service.shapes import Accepted
 from app.service.views import ScoreStyle, Selection
@@ -24,8 +24,8 @@ class ScoresQuery(ScoreStyle, frozen=True, kw_only=True):
 
 def _idempotency_key(call: Call) -> str | None:
     key = call.headers.get(b"idempotency-key")
-    if key is not None and not 1 <= len(key) <= scores.MAX_ID_LENGTH:
-        raise Invalid(f"Idempotency-Key: expected 1 to {scores.MAX_ID_LENGTH} bytes")
+    if key is not None and not 1 <= len(key) <= updates.MAX_ID_LENGTH:
+        raise Invalid(f"Idempotency-Key: expected 1 to {updates.MAX_ID_LENGTH} bytes")
     return key.decode("latin-1") if key else None
 
 
@@ -34,7 +34,7 @@ def _idempotency_key(call: Call) -> str | None:
     f"{BOARD}/scores",
     scope="write",
     query=ScoreStyle,
-    body=scores.Update,
+    body=updates.Update,
     answer=(scores.Result, Accepted),
     hot=True,
 )

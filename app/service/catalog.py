@@ -26,6 +26,10 @@ _WAIT_SECONDS = 2.0
 _MAX_CACHED = 200_000
 
 
+def paused_for_reshard() -> Unavailable:
+    return Unavailable("writes are paused for a reshard; retry shortly", "resharding")
+
+
 class Catalog:
     def __init__(self, database: Database, known: Installation) -> None:
         self.installation = known
@@ -74,7 +78,7 @@ class Catalog:
 
     def check_layout(self, layout: Layout) -> None:
         if self.installation.resharding or layout != self.installation.layout:
-            raise Unavailable("writes are paused for a reshard; retry shortly", "resharding")
+            raise paused_for_reshard()
 
     @staticmethod
     async def settled() -> None:

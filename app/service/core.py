@@ -7,7 +7,7 @@ from math import inf
 from time import monotonic
 from typing import Any
 
-from app.service.catalog import Catalog
+from app.service.catalog import Catalog, paused_for_reshard
 from app.service.health import Health
 from boards.commands import Command
 from boards.errors import Unavailable
@@ -54,7 +54,7 @@ class Service:
             self.catalog.check_confirmed()
             self.catalog.check_layout(layout)
         elif b"fenced" in replies:
-            raise Unavailable("writes are paused for a reshard; retry shortly", "resharding")
+            raise paused_for_reshard()
         return replies
 
     async def persisted(

@@ -13,7 +13,8 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct
 
 from app.service.core import Service
-from app.service.scores import MAX_UPDATES, BoardUpdate, Planned, plan_update, refusal, submit
+from app.service.scores import MAX_UPDATES
+from app.service.updates import BoardUpdate, Planned, plan_update, refusal, submit
 from boards import exact_json
 from boards.board import Board
 from boards.commands import Origin

@@ -7,8 +7,8 @@ from msgspec import Meta, Raw, Struct
 
 from app.service.core import PATIENCE_SECONDS, Service
 from app.service.rankings import unranked
-from app.service.scores import refusal
 from app.service.shapes import Accepted, Limit, Score
+from app.service.updates import refusal
 from app.service.views import View
 from boards import exact_json
 from boards.access import Key, require

@@ -1,0 +1,144 @@
+"""An update, from HTTP or Kafka, on its way to the log as a self-contained command."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from app.service.core import Service
+from app.service.shapes import PlayerId, Score
+from boards import exact_json
+from boards.board import Board, check_segment
+from boards.commands import OPERATORS, SCORE, TOO_LATE, Command, Detail, Origin, update_digest
+from boards.definition import Operator
+from boards.errors import Conflict, Invalid, NotFound, PlatesError
+from boards.order_keys import encode_delta
+from boards.periods import Period
+from boards.players import pack_player, parse_player, player_hash, route_of
+from boards.times import MAX_AHEAD, to_micros
+from router.scripts import MAX_SEGMENTS
+
+MAX_ID_LENGTH = 256
+_REFUSALS = {
+    b"banned": ("player_banned", "the player is banned"),
+    b"overflow": ("score_overflow", "the sum would leave the range of a 64-bit score"),
+    b"sealed": ("period_sealed", "the period is sealed, and its standings are final"),
+    b"segments": ("too_many_segments", f"segment: a period holds at most {MAX_SEGMENTS} segments"),
+    b"dropped": ("board_not_found", "the board has been dropped"),
+}
+
+
+class Update(Struct, forbid_unknown_fields=True, kw_only=True, gc=False):
+    player: PlayerId
+    score: Score
+    operator: Operator | None = None
+    id: Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)] | int | None = None
+    at: Annotated[datetime, Meta(tz=True)] | None = None
+    metadata: Any = None
+    segment: str | None = None
+
+
+class BoardUpdate(Update, kw_only=True, gc=False):
+    board: str
+
+
+class Planned(Struct, gc=False):
+    board: Board
+    player: str
+    period: Period
+    shard: int
+    command: Command
+
+
+def refusal(reply: bytes) -> PlatesError:
+    code, detail = _REFUSALS[reply]
+    return (NotFound if reply == b"dropped" else Conflict)(detail, code)
+
+
+def plan_update(
+    board: Board,
+    update: Update,
+    now: int,
+    detail: Detail = Detail.SCORE,
+    fallback_id: str | None = None,
+    origin: Origin | None = None,
+) -> Planned:
+    """Raises Invalid for a malformed update, and Conflict for one that the board's rules refuse."""
+    player = parse_player(update.player)
+    values = board.parse(update.score)
+    segment, metadata, at = update.segment, update.metadata, update.at
+    if segment is not None:
+        check_segment(segment)
+    if metadata is not None:
+        metadata = exact_json.encode_document(metadata, exact_json.MAX_METADATA_BYTES, "metadata")
+    update_id = fallback_id if update.id is None else str(update.id)
+    operator = update.operator or board.definition.operator
+    operator_code = OPERATORS[operator]
+    if at is None:
+        stamp, period = now, board.calendar.at(now)
+    else:
+        stamp = to_micros(at)
+        if not 0 <= stamp <= now + MAX_AHEAD:
+            raise Invalid("at: expected a time from 1970 up to 5 minutes from now")
+        period = board.calendar.at(stamp)
+        if board.is_over(period, now):
+            if update_id is None and origin is None:
+                raise Conflict(
+                    f"at: period {period.name} is sealed, and its standings are final", "period_sealed"
+                )
+            # It may be the retry of one that counted in time, and only Redis knows.
+            operator_code = TOO_LATE
+    if (board.lowest is not None and values[0] < board.lowest) or (
+        board.highest is not None and values[0] > board.highest
+    ):
+        raise _out_of_bounds(board, values[0])
+
+    score: Any = board.encode(values)
+    if operator == "increment":
+        score = (board.encode(values, encode_delta), score)
+    packed = pack_player(player)
+    hashed = player_hash(packed)
+    ranking = board.ranking(period.start)
+    command: Command = (
+        SCORE,
+        ranking,
+        packed,
+        hashed,
+        operator_code,
+        score,
+        stamp,
+        at is not None,
+        detail,
+    )
+    if update_id or metadata or segment or origin:
+        command += (
+            bool(update_id) and update_digest(board.uid, packed, hashed, update_id or ""),
+            metadata or False,
+            bool(segment) and board.ranking(period.start, segment),
+            origin or False,
+        )
+    shards = board.layout.shards
+    return Planned(
+        board, player, period, board.shard_of_route(route_of(hashed), shards) if shards > 1 else 0, command
+    )
+
+
+def _out_of_bounds(board: Board, value: int) -> Conflict:
+    too_low = board.lowest is not None and value < board.lowest
+    side, bound = ("below min_score", board.lowest) if too_low else ("above max_score", board.highest)
+    shown, limit = board.show_first(value, True), board.show_first(bound or 0, True)
+    return Conflict(
+        f'score: {shown} is {side}, which is {limit} on board "{board.name}"', "score_out_of_bounds"
+    )
+
+
+async def submit(service: Service, planned: Sequence[Planned]) -> list[Any] | None:
+    """Each update's raw reply (bytes for a `refusal`), or None when they are durable but not yet applied."""
+    if not planned:
+        return []
+    layout = planned[0].board.layout
+    if any(plan.board.layout is not layout for plan in planned):
+        for plan in planned:
+            service.catalog.check_layout(plan.board.layout)
+    return await service.write(layout, [(plan.shard, plan.command) for plan in planned])
