@@ -141,3 +141,10 @@ def test_a_superseded_rebuild_cannot_load_another_chunk(filled):
     with pytest.raises(ShardUnavailable, match="superseded"):
         filled.run(Loader(shard, 1, TINY).finish(0, 0, 1))
     assert scores(filled) == FIELD
+
+
+def test_redis_in_an_older_layout_is_rebuilt_and_never_read(filled, redis):
+    redis.client.hset(STATE, "format", "1")
+    assert read_top(filled).status == 503
+    follow(filled)
+    assert scores(filled) == FIELD
