@@ -55,6 +55,17 @@ def make_small_boards(service, population, count=10_000, **definition):
     return names
 
 
+def put_profiles(service, population):
+    profile = {"name": "A player's name", "avatar": "https://example.com/avatars/0123456789.png"}
+
+    def put(row):
+        expect(service.call("PUT", f"/v1/players/{quote(row[0])}", profile))
+
+    with ThreadPoolExecutor(16) as pool:
+        for rows in population.chunks(10_000):
+            list(pool.map(put, rows))
+
+
 def set_up(service, kind, population):
     """Returns the names of the boards to time."""
     if kind == "many":
@@ -76,20 +87,28 @@ def set_up(service, kind, population):
         **{"reset": {"every": "month"}} if kind == "periods" else {},
     )
     if kind == "profiles":
-        profile = {"name": "A player's name", "avatar": "https://example.com/avatars/0123456789.png"}
-
-        def put(row):
-            expect(service.call("PUT", f"/v1/players/{quote(row[0])}", profile))
-
-        with ThreadPoolExecutor(16) as pool:
-            for rows in population.chunks(10_000):
-                list(pool.map(put, rows))
+        put_profiles(service, population)
     return ["bench"]
 
 
 def accepted_late(service):
     lines = service.call("GET", "/metrics").body.decode().splitlines()
     return [line for line in lines if "_count" in line and 'status="202"' in line and "post_score" in line]
+
+
+def turn_about(services, sides, rounds, seconds):
+    """The runs of each (url, requests). None starts before the records of `services` have caught up."""
+    runs = [[] for _ in sides]
+    for url, requests in sides:
+        flood(url, requests[-20_000:], 1)
+    for _ in range(rounds):
+        for side, (url, requests) in zip(runs, sides, strict=True):
+            for service in services:
+                settle(service)
+            side.append(flood(url, requests, seconds))
+    if any(run.errors for side in runs for run in side) or any(map(accepted_late, services)):
+        raise SystemExit(f"not every answer was a 200: {runs}")
+    return runs
 
 
 def compare(population, kind="plain", names=HEADLINE, rounds=3, seconds=5, **settings):
@@ -109,15 +128,7 @@ def compare(population, kind="plain", names=HEADLINE, rounds=3, seconds=5, **set
         for name in sorted(names, key=lambda name: name in ("write", "batch")):
             sides = [(service.url, ours.requests(name)), (baseline.url, theirs.requests(name))]
             sides = sides[:1] if name in NOT_IN_BASELINE else sides
-            runs = [[] for _ in sides]
-            for url, requests in sides:
-                flood(url, requests[-20_000:], 1)
-            for _ in range(rounds):
-                for side, (url, requests) in zip(runs, sides, strict=True):
-                    settle(service)
-                    side.append(flood(url, requests, seconds))
-            if any(run.errors for side in runs for run in side) or accepted_late(service):
-                raise SystemExit(f"{name}: not every answer was a 200: {runs}")
+            runs = turn_about([service], sides, rounds, seconds)
             rate = [statistics.median(run.rate for run in side) for side in runs]
             p99 = [statistics.median(run.p99_ms for run in side) for side in runs]
             rates[name] = (rate[0], rate[1] if len(rate) > 1 else None)

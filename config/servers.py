@@ -37,5 +37,7 @@ def private_redis_options(settings: Settings) -> dict[str, str]:
         # Room for the longest order key, so that plates of long ids stay compact too.
         "zset-max-listpack-value": "256",
         "hash-max-listpack-value": "256",
+        # It would add a histogram's update to each of the eight commands of a move.
+        "latency-tracking": "no",
         "loglevel": "warning",
     }
