@@ -7,6 +7,7 @@ goes through Flask in a thread.
 import asyncio
 import logging
 import os
+import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import aclosing
 from functools import lru_cache
@@ -35,6 +36,7 @@ Send = Callable[[Message], Awaitable[None]]
 MAX_BODY_BYTES = 4 * 1024 * 1024
 _MAX_BUFFERED_BYTES = 32 * MAX_BODY_BYTES
 _FLASK_THREADS = 32
+_NAMED_PATH = re.compile(r"/v1/boards/([^/]+)(?:/players/([^/]+)|(.*))")
 _ANY_ORIGIN = (b"access-control-allow-origin", b"*")
 _CORS = [_ANY_ORIGIN, (b"access-control-expose-headers", b"ETag, Retry-After, X-Request-Id")]
 _PREFLIGHT = [
@@ -126,12 +128,16 @@ class HttpEntry:
             await _stream(reply.stream, receive, send)
 
     def _match(self, path: str, method: str) -> tuple[str, Mapping[str, Any]]:
-        """Players are too many to cache, and the route does not depend on which one it is."""
-        route, _, player = path.rpartition("/players/")
-        if not (route.startswith("/v1/boards/") and player) or "/" in player:
+        """Boards and players are too many to cache, and the route does not depend on which they are."""
+        named = _NAMED_PATH.fullmatch(path)
+        if not named:
             return self._match_whole(path, method)
-        name, values = self._match_whole(route + "/players/-", method)
-        return name, {**values, "player": decode_segment(player)}
+        board, player, rest = named.groups()
+        name, values = self._match_whole(f"/v1/boards/-{'/players/-' if player else rest}", method)
+        values = {**values, "board": decode_segment(board)}
+        if player:
+            values["player"] = decode_segment(player)
+        return name, values
 
     def _preflight(self, path: str, method: str) -> Reply:
         endpoint = ENDPOINTS.get(self._match(path, method)[0])
