@@ -39,11 +39,14 @@ def time_commands(service, client, rows):
     source = service.folder / "scores.csv"
     write_scores(source, rows)
     exports = [service.folder / name for name in ("out.csv", "out.jsonl")]
+    variants = {
+        "import, increment board": ("import", "totals", source),
+        "import, repeated": ("import", "bench", source),
+    }
     for title, words in {
         "import --dry-run": ("import", "bench", source, "--dry-run"),
         "import": ("import", "bench", source),
-        "import, increment board": ("import", "totals", source),
-        "import, repeated": ("import", "bench", source),
+        **(variants if rows <= 1_000_000 else {}),
         "export csv": ("export", "bench", exports[0]),
         "export jsonl": ("export", "bench", exports[1]),
     }.items():
@@ -74,8 +77,10 @@ def time_client(client, rows, seconds):
         return 10_000_000 + random.randrange(rows)
 
     calls = {
-        "submit": lambda: client.submit("totals", player(), 1),
-        "submit_many of 100": lambda: client.submit_many(Update("totals", player(), 1) for _ in range(100)),
+        "submit": lambda: client.submit("bench", player(), 1, operator="increment"),
+        "submit_many of 100": lambda: client.submit_many(
+            Update("bench", player(), 1, operator="increment") for _ in range(100)
+        ),
         "standing": lambda: client.standing("bench", player()),
         "top 10": lambda: client.top("bench"),
     }

@@ -124,6 +124,9 @@ def compare(population, kind="plain", names=HEADLINE, rounds=3, seconds=5, **set
         )
         ours = Paths(boards, population, service.admin_key, 3 if kind == "columns" else 0)
         theirs = Paths(boards, population, service.admin_key)
+        if len(boards) > 1:
+            # Each worker reads a board from SQL the first time that it meets it.
+            flood(service.url, ours.requests("board", 5 * len(boards)), 10)
         # Writes come last, so that reads meet the shape that was asked for.
         for name in sorted(names, key=lambda name: name in ("write", "batch")):
             sides = [(service.url, ours.requests(name)), (baseline.url, theirs.requests(name))]
