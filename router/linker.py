@@ -11,7 +11,8 @@ from importlib.resources import files
 _REQUIRE = re.compile(r'require\("(\w+)"\)')
 _CONSTANT = re.compile(r"constants\.([A-Z_]+)")
 _COMMENT_LINE = re.compile(r"^ *--.*$", re.MULTILINE)
-_FUNCTION = re.compile(r"^(?:local )?function ([\w.]+)\(.*?^end$", re.MULTILINE | re.DOTALL)
+# Only indented lines may come before the `end`, so that a match never runs on into the next function.
+_FUNCTION = re.compile(r"^(?:local )?function ([\w.]+)\(.*\n(?:(?: .*)?\n)*end$", re.MULTILINE)
 _NAME = re.compile(r"\w+(?:\.\w+)?")
 
 

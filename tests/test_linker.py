@@ -5,6 +5,7 @@ from importlib.resources import files
 
 import pytest
 
+from router.linker import _without_unused
 from router.scripts import Scripts, Sizes
 
 SCRIPTS = {name: script.source.decode() for name, script in vars(Scripts(Sizes())).items()}
@@ -31,3 +32,8 @@ def test_every_function_is_in_some_script():
 
 def test_a_script_that_only_counts_cannot_change_a_band():
     assert "bands.count" in defined_in(SCRIPTS["apply"]) - defined_in(SCRIPTS["count"])
+
+
+def test_an_unused_function_on_one_line_does_not_take_the_next_with_it():
+    used = "function m.used()\n  local one = 1\n\n  return one\nend"
+    assert used in _without_unused(f"function m.unused() return 0 end\n\n{used}", "return m.used()")
