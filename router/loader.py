@@ -57,6 +57,7 @@ class Loader:
     async def index(self, ranking: str, count: int, rows: AsyncIterable[IndexColumns]) -> None:
         """Loads columns of (hash, packed player, value), sorted by hash. `lua/index.lua` has the layout."""
         buckets = count // self._sizes.bucket + 1
+        vacant = set(range(buckets, 2 * buckets) if count else ())
         async for hashes, players, values in rows:
             fields: list[bytes] = [b""] * (2 * len(hashes))
             fields[::2], fields[1::2] = players, values
@@ -68,7 +69,10 @@ class Loader:
                 number = (hashes[start] + 2**32) >> shift
                 end = min(bisect_left(hashes, ((number + 1) << shift) - 2**32, start), start + _PART_ITEMS)
                 await self.add("bucket", ranking, number, fields[2 * start : 2 * end], weight=end - start)
+                vacant.discard(number)
                 start = end
+        for number in vacant:
+            await self.add("vacant", ranking, number)
         await self.add("ranking", ranking, buckets, weight=50)
 
     async def profiles(self, profiles: Sequence[tuple[bytes, bytes]]) -> None:

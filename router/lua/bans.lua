@@ -1,6 +1,7 @@
 -- Bans. The ban itself refuses a player's updates at once; their entries follow one ranking at a time.
 local entries = require("entries")
 local facts = require("facts")
+local index = require("index")
 local rankings = require("rankings")
 local shard = require("shard")
 local call = redis.call
@@ -37,9 +38,9 @@ local function note(batch, r, player, hash, value, hidden)
   batch.rows[#batch.rows + 1] = { r.name, player, hash, value, metadata, hidden }
 end
 
--- Hides or restores an entry as the player's ban now stands. Returns what `entries.get` then would.
+-- Hides or restores an entry as the player's ban now stands. Returns what `index.find` then would.
 function bans.match(batch, r, player, hash)
-  local value, bucket = entries.get(r, player, hash)
+  local value, bucket = index.find(r, player, hash)
   if bans.holds(player) then
     if not value then return false, bucket end
     entries.delete(r, player, bucket, value)
@@ -52,7 +53,7 @@ function bans.match(batch, r, player, hash)
   if not hidden then return value, bucket end
   entries.put(r, player, bucket, false, hidden)
   note(batch, r, player, hash, hidden, false)
-  return entries.get(r, player, hash)
+  return index.find(r, player, hash)
 end
 
 return bans

@@ -11,7 +11,7 @@ local updates = require("updates")
 local call, text = redis.call, shard.text
 
 local function remove_from(batch, r, player, hash)
-  local value, bucket = entries.get(r, player, hash)
+  local value, bucket = index.find(r, player, hash)
   if value then
     entries.delete(r, player, bucket, value)
   elseif not bans.take_hidden(r, player) then

@@ -36,25 +36,19 @@ local function take_out(r, player, value)
   if r.is_dense and holders(r, scores.of_value(value)) == 0 then remove(rankings.twin(r), scores.of_value(value)) end
 end
 
--- The entry's value, or false, and the bucket that holds or would hold it.
-function entries.get(r, player, hash)
-  local bucket = index.bucket(r, hash)
-  return call("HGET", bucket, player), bucket
-end
-
 -- The move. Returns the band and slot where the player now stands.
 function entries.put(r, player, bucket, old_value, value)
   if old_value then take_out(r, player, old_value) end
   if r.is_dense and holders(r, scores.of_value(value)) == 0 then insert(rankings.twin(r), scores.of_value(value)) end
   local band, slot = insert(r, value .. player)
   call("HSET", bucket, player, value)
-  if not old_value then index.grow(r, r.total, index.hash) end
+  if not old_value then index.grow(r, r.total, index.hash, true) end
   return band, slot
 end
 
 function entries.delete(r, player, bucket, value)
   take_out(r, player, value)
-  call("HDEL", bucket, player)
+  index.remove(r, bucket, player)
 end
 
 function entries.set_metadata(r, player, metadata)

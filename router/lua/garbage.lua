@@ -1,6 +1,7 @@
 -- Frees what is no longer needed, a short step at a time. Names are never reused, so nothing races it.
 local bands = require("bands")
 local heads = require("heads")
+local index = require("index")
 local positions = require("positions")
 local rankings = require("rankings")
 local shard = require("shard")
@@ -32,7 +33,7 @@ local function free_last_band(r)
 end
 
 local function free_head(r)
-  call("UNLINK", heads.key(r), r.directory, rankings.metadata_key(r), rankings.hidden_key(r))
+  call("UNLINK", heads.key(r), r.directory, rankings.metadata_key(r), rankings.hidden_key(r), index.vacancies_key(r))
   call("SREM", r.siblings, r.name)
   rankings.reset(r)
 end

@@ -2,6 +2,7 @@
 -- Replies with a refusal's code, or { outcome, value, total, position, ties above, distinct scores above }.
 local bans = require("bans")
 local entries = require("entries")
+local index = require("index")
 local origins = require("origins")
 local positions = require("positions")
 local rankings = require("rankings")
@@ -46,7 +47,7 @@ function updates.apply(batch, command)
   local r = rankings.open(name)
   local gone = rankings.gone(r)
   if gone == "dropped" then return gone end
-  local value, bucket = entries.get(r, player, hash)
+  local value, bucket = index.find(r, player, hash)
   value = not gone and value
   if (origin and not origins.advance(r.board.token, origin, hash))
     or (digest and update_ids.seen(digest, batch.second)) then

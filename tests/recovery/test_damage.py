@@ -43,7 +43,7 @@ def test_an_empty_redis_answers_503_while_writes_are_accepted(filled, redis):
     assert scores(filled) == [*FIELD, ("late", 1)]
 
 
-@pytest.mark.parametrize("lost", ["p*", "b*", "d", "h"])
+@pytest.mark.parametrize("lost", ["p*", "b*", "d", "h", "[ie]*"])
 def test_a_read_that_meets_a_missing_key_starts_a_rebuild(filled, redis, lost):
     redis.client.delete(*redis.client.keys(f"p:{{0}}:1c1.0.:{lost}"))
     assert filled.call("GET", "/v1/boards/arena/players/p7").status == 503
@@ -72,6 +72,13 @@ def test_a_script_that_dies_halfway_leaves_the_mark_and_the_write_still_counts_o
     redis.client.delete(*redis.client.keys("p:{0}:1c1.0.:p*"))
     assert add(filled, "p19", 1000).status == 202
     assert redis.client.hget(STATE, "mark") == b"21"
+    follow(filled)
+    assert scores(filled) == [("p19", 1081), *FIELD[:19]]
+
+
+def test_a_write_that_meets_a_lost_index_does_not_start_the_player_afresh(filled, redis):
+    redis.client.delete(*redis.client.keys("p:{0}:1c1.0.:[ie]*"))
+    assert add(filled, "p19", 1000).status == 202
     follow(filled)
     assert scores(filled) == [("p19", 1081), *FIELD[:19]]
 

@@ -79,7 +79,7 @@ views.bands = on_ranking(function(r, bound, limit, with_ends)
 end)
 
 views.explain = on_ranking(function(r, player)
-  local value = call("HGET", index.bucket(r, index.hash(player)), player)
+  local value = index.find(r, player, index.hash(player))
   if not value then return false end
   local band, slot = positions.locate(r, value .. player)
   local above, plate, size = positions.above_plate(r, band, slot)

@@ -5,6 +5,7 @@
 -- Returns { "ok", 0 } or { "superseded", 0 }.
 local entries = require("entries")
 local facts = require("facts")
+local index = require("index")
 local plates = require("plates")
 local rankings = require("rankings")
 local scores = require("scores")
@@ -36,6 +37,10 @@ end
 function loaders.bucket(name, number, fields)
   call("HSET", rankings.open(name).bucket_prefix .. text(number), unpack(fields))
   loaded = loaded + #fields / 4
+end
+
+function loaders.vacant(name, number)
+  index.note_vacant(rankings.open(name), number)
 end
 
 function loaders.ranking(name, buckets)

@@ -49,7 +49,7 @@ local function find(r, with_profiles, players, detail, before, size)
   local found, shown, around = {}, with_profiles and {}, false
   local position, plate, plate_start, plate_size
   for i, player in ipairs(players) do
-    local value = r.total > 0 and call("HGET", index.bucket(r, index.hash(player)), player)
+    local value = index.find(r, player, index.hash(player))
     if value then
       local key, ties, distinct = value .. player, 0, 0
       if detail == constants.TIES then ties, distinct = standings.ties(r, scores.of_value(value)) end
