@@ -33,7 +33,13 @@ def main():
         compare(Population(MILLION))
         return
     for players in (MILLION, 1000, 10 * MILLION):
-        compare(Population(players), names=PATHS, rounds=3 if players >= MILLION else 1, seconds=3)
+        compare(
+            Population(players),
+            names=PATHS,
+            rounds=3 if players >= MILLION else 1,
+            seconds=3,
+            operations=True,
+        )
     for population, kind in VARIED:
         compare(population, kind, rounds=1, seconds=3)
     stress.run(stress.SCENARIOS, Population(MILLION))

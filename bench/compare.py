@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from bench import population as populations
+from bench.operating import report_operations
 from bench.paths import HEADLINE, NOT_IN_BASELINE, PATHS, Paths
 from bench.population import IDS, SHAPES, Population, expect, settle
 from bench.traffic import flood
@@ -111,9 +112,7 @@ def turn_about(services, sides, rounds, seconds):
     return runs
 
 
-def compare(population, kind="plain", names=HEADLINE, rounds=3, seconds=5, **settings):
-    """Returns {path: (Plates' requests a second, the baseline's or None)}."""
-    rates = {}
+def compare(population, kind="plain", names=HEADLINE, rounds=3, seconds=5, operations=False, **settings):
     with Plates(**settings) as service, Baseline() as baseline:
         boards = set_up(service, kind, population)
         for board in boards:
@@ -134,10 +133,10 @@ def compare(population, kind="plain", names=HEADLINE, rounds=3, seconds=5, **set
             runs = turn_about([service], sides, rounds, seconds)
             rate = [statistics.median(run.rate for run in side) for side in runs]
             p99 = [statistics.median(run.p99_ms for run in side) for side in runs]
-            rates[name] = (rate[0], rate[1] if len(rate) > 1 else None)
             versus = f"{rate[1]:12,.0f}{rate[0] / rate[1]:7.2f}x" if len(rate) > 1 else " " * 20
             print(f"{PATHS[name][0]:30}{rate[0]:10,.0f}{versus}", *(f"{ms:8.1f} " for ms in p99), flush=True)
-    return rates
+        if operations:
+            report_operations(service, boards[0], population)
 
 
 def main():
@@ -149,12 +148,13 @@ def main():
     parser.add_argument("--paths", nargs="+", choices=[*PATHS, "all"], default=HEADLINE)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=int, default=5)
+    parser.add_argument("--operations", action="store_true", help="also time the other endpoints")
     parser.add_argument("--data", type=Path, help="a data folder to keep, so that later runs need not load")
     options = parser.parse_args()
     names = list(PATHS) if "all" in options.paths else options.paths
     settings = {"data": options.data.resolve()} if options.data else {}
     population = Population(options.players, options.ids, options.shape)
-    compare(population, options.kind, names, options.rounds, options.seconds, **settings)
+    compare(population, options.kind, names, options.rounds, options.seconds, options.operations, **settings)
 
 
 if __name__ == "__main__":
