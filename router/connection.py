@@ -52,6 +52,8 @@ class Connection:
     async def run(self, script: Script, keys: tuple[bytes, bytes], *args: Any, replica: bool = False) -> Any:
         client, suffix = (self._replicas, "_RO") if replica else (self._for_scripts, "")
         try:
+            if replica and isinstance(client, RedisCluster):
+                await _expect_replica(client, keys[0])
             try:
                 return await client.execute_command("EVALSHA" + suffix, script.sha, 2, *keys, *args)
             except NoScriptError:
@@ -80,6 +82,14 @@ class Connection:
         for client in (self._primary, self._replicas):
             if client is not None:
                 await client.aclose()
+
+
+async def _expect_replica(cluster: Any, key: bytes) -> None:
+    """Left alone, the client would read from the primary, and never learn of a replica that joins later."""
+    await cluster.initialize()
+    if cluster.get_node_from_key(key, replica=True) is None:
+        await cluster.nodes_manager.initialize()
+        raise ShardUnavailable("away")
 
 
 def _clients(url: str) -> tuple[Any, Any]:

@@ -43,6 +43,24 @@ def test_a_sentinel_replica_answers_reads(tmp_path):
         assert replica_that_reads(redis, service) is redis.nodes[1]
 
 
+def test_a_cluster_replica_that_joins_later_is_found(tmp_path):
+    with ClusterRedis(replicas=True) as redis:
+        for replica in redis.nodes[3:]:
+            replica.kill9()
+        wait_until(
+            lambda: all(
+                len(slots) == 3 for node in redis.nodes[:3] for slots in redis.command(node, "SLOTS")
+            ),
+            "the primaries to give their replicas up",
+        )
+        with Harness(redis.url, tmp_path, redis_replica_reads=True) as service:
+            service.call("PUT", "/v1/boards/b", {})
+            assert score(service) is None
+            for replica in redis.nodes[3:]:
+                replica.start()
+            assert replica_that_reads(redis, service) in redis.nodes[3:]
+
+
 def test_a_cluster_replica_that_falls_behind_is_passed_over(tmp_path):
     # A long node timeout keeps the paused replica a member in good standing.
     cluster = ClusterRedis("redis", "--cluster-node-timeout", 60_000, replicas=True, secure=True)
