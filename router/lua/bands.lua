@@ -8,6 +8,8 @@ local call, byte, sub, floor, text = redis.call, string.byte, string.sub, math.f
 
 local bands = {}
 local ID_BYTES = 5
+-- By slot, as text: Redis is slow to turn a number into an argument.
+local size_bits = {}
 
 function bands.key(r, band)
   local id = r.band_ids[band]
@@ -100,8 +102,10 @@ end
 -- Counts a player into or out of a plate, and returns the plate's new size and its id.
 function bands.count(r, band, slot, change)
   local id_bit = (r.firsts[band + 1] - r.firsts[band] + slot * ID_BYTES) * 8
+  local size_bit = size_bits[slot] or text(slot * 8)
+  size_bits[slot] = size_bit
   local step = change > 0 and "1" or "-1"
-  local reply = call("BITFIELD", bands.key(r, band), "INCRBY", "u8", slot * 8, step, "GET", "u40", id_bit)
+  local reply = call("BITFIELD", bands.key(r, band), "INCRBY", "u8", size_bit, step, "GET", "u40", id_bit)
   r.totals[band] = r.totals[band] + change
   r.total = r.total + change
   return reply[1], reply[2]

@@ -1,4 +1,4 @@
--- One handler for each command of the log (see boards/commands.py). Each takes the batch and the command.
+-- One handler for each command of the log (see boards/commands.py). Each takes the batch and its fields.
 local bans = require("bans")
 local entries = require("entries")
 local facts = require("facts")
@@ -23,8 +23,7 @@ local function remove_from(batch, r, player, hash)
   return true
 end
 
-local function remove(batch, command)
-  local _, name, player, with_segments, even_sealed = unpack(command)
+local function remove(batch, name, player, with_segments, even_sealed)
   local r, hash = rankings.open(name), index.hash(player)
   if rankings.gone(r) then return rankings.gone(r) end
   if r.period <= r.board.sealed and not even_sealed then return "sealed" end
@@ -41,8 +40,8 @@ local function raise(board, watermark, period)
   facts.set(board.token, watermark, text(period))
 end
 
-local function seal(_, command)
-  raise(facts.board(command[2]), "sealed", command[3])
+local function seal(_, token, period)
+  raise(facts.board(token), "sealed", period)
 end
 
 local function free_periods(token, through)
@@ -51,13 +50,12 @@ local function free_periods(token, through)
   end
 end
 
-local function archive(_, command)
-  raise(facts.board(command[2]), "archived", command[3])
-  free_periods(command[2], command[3])
+local function archive(_, token, period)
+  raise(facts.board(token), "archived", period)
+  free_periods(token, period)
 end
 
-local function drop(_, command)
-  local token = command[2]
+local function drop(_, token)
   origins.save()
   for _, name in ipairs(call("HKEYS", facts.key(token))) do facts.set(token, name, false) end
   facts.set(token, "dropped", "1")
@@ -65,8 +63,7 @@ local function drop(_, command)
   free_periods(token, math.huge)
 end
 
-local function pin(_, command)
-  local _, token, version, bounds = unpack(command)
+local function pin(_, token, version, bounds)
   local board = facts.board(token)
   local _, current = facts.pins(board)
   if board.dropped or version < current then return end
@@ -74,24 +71,23 @@ local function pin(_, command)
   facts.set(token, "pins", cmsgpack.pack(board.pins))
 end
 
-local function ban(_, command)
-  bans.set(unpack(command, 2))
+local function ban(_, player, version, banned)
+  bans.set(player, version, banned)
 end
 
-local function match_ban(batch, command)
-  local r = rankings.open(command[2])
-  if not rankings.gone(r) then bans.match(batch, r, command[3], index.hash(command[3])) end
+local function match_ban(batch, name, player)
+  local r = rankings.open(name)
+  if not rankings.gone(r) then bans.match(batch, r, player, index.hash(player)) end
 end
 
-local function profile(batch, command)
-  local _, player, document = unpack(command)
+local function profile(batch, player, document)
   local key = shard.prefix .. "profiles"
   if document then call("HSET", key, player, document) else call("HDEL", key, player) end
   batch.profiles[#batch.profiles + 1] = { player, document }
 end
 
-local function fence(_, command)
-  if command[2] > (tonumber(facts.get("shard", "fence")) or 0) then facts.set("shard", "fence", text(command[2])) end
+local function fence(_, layout)
+  if layout > (tonumber(facts.get("shard", "fence")) or 0) then facts.set("shard", "fence", text(layout)) end
 end
 
 return {

@@ -41,9 +41,9 @@ local function move(batch, r, player, hash, bucket, old_value, value, metadata)
   return band, slot
 end
 
-function updates.apply(batch, command)
-  local _, name, player, hash, operator, score, time, time_is_given, detail, digest, metadata, segment_name, origin =
-    unpack(command)
+function updates.apply(
+  batch, name, player, hash, operator, score, time, time_is_given, detail, digest, metadata, segment_name, origin
+)
   local r = rankings.open(name)
   local gone = rankings.gone(r)
   if gone == "dropped" then return gone end

@@ -9,6 +9,7 @@
 --   diverged another batch was applied at its position
 --   format   written by a newer release
 --   or the reason why the shard cannot be used.
+local batches = require("batches")
 local commands = require("commands")
 local entries = require("entries")
 local facts = require("facts")
@@ -28,13 +29,21 @@ local has_parked = call("EXISTS", PARKED) == 1
 local last_header
 local commands_run, moves = 0, 0
 
-local function run_commands(batch, layout, list)
+local function run_command(batch, next_offset, kind, ...)
+  return next_offset, commands[kind](batch, ...) or false
+end
+
+local function run_commands(batch, layout, encoded, count, offset)
   local replies = {}
   local void = layout < (tonumber(facts.get("shard", "fence")) or 0)
-  for i, command in ipairs(list) do
-    replies[i] = void and "fenced" or commands[command[1]](batch, command) or false
+  for i = 1, count do
+    if void then
+      replies[i] = "fenced"
+    else
+      offset, replies[i] = run_command(batch, batches.command_at(encoded, offset))
+    end
   end
-  if #list == 0 then update_ids.rotate(batch.second) end
+  if count == 0 then update_ids.rotate(batch.second) end
   origins.save()
   return cmsgpack.pack(replies)
 end
@@ -43,7 +52,7 @@ local function run(encoded)
   if string.byte(encoded) ~= constants.BATCH_FORMAT then return "format" end
   local position = text(state.position + 1)
   shard.mark(position)
-  local time, layout, id_window, list = unpack((cmsgpack.unpack(string.sub(encoded, HEADER + 1))))
+  local time, layout, id_window, count, offset = batches.open(encoded)
   if layout > state.layout then
     shard.unmark()
     return "rebuilding"
@@ -54,7 +63,7 @@ local function run(encoded)
     rows = {}, ids = {}, profiles = {},
   }
   entries.second, facts.changes = second, {}
-  local replies = run_commands(batch, layout, list)
+  local replies = run_commands(batch, layout, encoded, count, offset)
   -- Only now, and only to the second: updates' own, earlier times keep a request's order across shards.
   batch.clock = math.max(batch.clock, second * 1000000)
   last_header = string.sub(encoded, 1, HEADER)
@@ -62,7 +71,7 @@ local function run(encoded)
   call("XADD", RESULTS, position .. "-0", "batch", last_header, "replies", replies, "changes", cmsgpack.pack(changes))
   if has_parked then call("HDEL", PARKED, position) end
   state.position, state.clock = state.position + 1, batch.clock
-  commands_run, moves = commands_run + #list + 1, moves + #batch.rows
+  commands_run, moves = commands_run + count + 1, moves + #batch.rows
   return "applied", replies
 end
 
