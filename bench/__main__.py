@@ -32,7 +32,8 @@ def main():
     if parser.parse_args().quick:
         compare(Population(MILLION))
         return
-    for players in (MILLION, 1000, 10 * MILLION):
+    stress.run(stress.SCENARIOS, Population(MILLION))
+    for players in (MILLION, 10 * MILLION, 1000):
         compare(
             Population(players),
             names=PATHS,
@@ -42,9 +43,8 @@ def main():
         )
     for population, kind in VARIED:
         compare(population, kind, rounds=1, seconds=3)
-    stress.run(stress.SCENARIOS, Population(MILLION))
     for players in (1000, MILLION, 10 * MILLION):
-        for tool in (f"bench.cli --rows {players}", f"bench.kafka_input --players {players}"):
+        for tool in (f"bench.kafka_input --players {players}", f"bench.cli --rows {players}"):
             print(f"\n{tool}", flush=True)
             subprocess.run([sys.executable, "-m", *tool.split()], check=True)
 
