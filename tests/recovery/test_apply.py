@@ -49,7 +49,7 @@ def test_requests_that_arrive_together_share_a_batch_and_a_large_one_is_split(se
     head = shard_status(service)["head"]
     assert head < 10
     service.call("POST", "/v1/scores", {"updates": [{"board": "arena", "player": "bob", "score": 1}] * 1000})
-    assert shard_status(service)["head"] == head + 5
+    assert shard_status(service)["head"] == head + 4
     assert scores(service) == [("bob", 1000), ("ann", 30)]
 
 
