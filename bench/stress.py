@@ -30,6 +30,7 @@ def reads_under_writes(service, paths):
         "rank": Stream(paths.requests("rank", 7500), 250),
         "top 10": Stream(paths.requests("top"), 250),
     }
+    pace(service.url, [Stream(streams["writes"].requests, 100)], 1)
     pace(service.url, streams.values(), 30)
     print("reads under writes:", *(f"\n  {name}: {stream}" for name, stream in streams.items()))
 
