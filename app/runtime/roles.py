@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
@@ -41,7 +42,8 @@ async def repeat(name: str, step: Callable[[], Awaitable[float]]) -> None:
 
 def _chore(name: str, work: Callable[[], Awaitable[bool]], idle_seconds: float) -> Role:
     async def step() -> float:
-        return 0 if await work() else idle_seconds
+        # Idle chores wake together, since waking up costs more than their queries.
+        return 0 if await work() else idle_seconds - time.monotonic() % idle_seconds
 
     return repeat(name, step)
 
@@ -91,9 +93,9 @@ class Roles:
             return await archiver.archive_due(service) | await archiver.sweep(service)
 
         await asyncio.gather(
-            _chore("jobs", lambda: jobs.run_first(service, layout_lock), 0.25),
-            _chore("sealing", seal, 0.5),
-            _chore("archiving", tidy, 1),
+            _chore("jobs", lambda: jobs.run_first(service, layout_lock), 0.5),
+            _chore("sealing", seal, 1),
+            _chore("archiving", tidy, 2),
             _chore("webhooks", Courier(service).deliver_due, 1),
         )
 

@@ -148,4 +148,4 @@ def _supervise(settings: Settings, children: list[_Child], on_ready: Callable[[]
                 # Redis has loaded it, and it must not keep a player who is erased later.
                 (settings.data / "dump.rdb").unlink(missing_ok=True)
             on_ready()
-        time.sleep(0.1)
+        time.sleep(0.1 if is_starting else 0.25)

@@ -19,7 +19,7 @@ from router.shard import ShardState
 
 log = logging.getLogger(__name__)
 
-_IDLE_SECONDS = 0.5
+_IDLE_SECONDS = 1.0
 _BUSY_SECONDS = 0.1
 # Workers apply their own batches; the follower gives them this long first.
 _PATIENCE_SECONDS = 0.05
