@@ -105,6 +105,8 @@ async def _work(settings: Settings, known: Installation, name: str, roles: list[
 
 
 def run_work(settings: Settings, roles: list[str], name: str | None) -> None:
+    # Requests on the same cores should not queue behind the persister's commits.
+    os.nice(5)
     sys.setswitchinterval(0.001)
     known = wiring.prepare(settings)
     gc.freeze()

@@ -15,8 +15,7 @@ log = logging.getLogger(__name__)
 _BYTES_A_READ = 256 * 1024
 _BYTES_A_ROUND = 4 * 1024 * 1024
 # The heavier the load, the longer a round gathers: larger transactions write each page fewer times.
-# Under a moderate one, short commits matter more, since requests queue behind them. In bytes a second.
-_RATE_OF_ONE_SECOND_ROUNDS = 700_000
+_BYTES_A_SECOND_FOR_EACH_SECOND = 550_000
 _LONGEST_SECONDS = 2.0
 _QUIET_SECONDS = 0.02
 # A round may rest for this long when it is small, and not at all when it is this large.
@@ -78,7 +77,7 @@ class Persister:
             self._log_trail.retry()
             raise
         rate, self._last_round = size / max(started - self._last_round, 0.1), started
-        pace = min(_QUIET_SECONDS + (rate / _RATE_OF_ONE_SECOND_ROUNDS) ** 2, _LONGEST_SECONDS)
+        pace = min(_QUIET_SECONDS + rate / _BYTES_A_SECOND_FOR_EACH_SECOND, _LONGEST_SECONDS)
         return 0 if size >= _BYTES_A_ROUND else pace - (time.monotonic() - started)
 
     async def drain(self) -> None:
