@@ -24,7 +24,7 @@ from app.api.bridge import Bridge
 from app.api.dispatch import dispatch, problem_for
 from app.api.endpoints import ENDPOINTS, Endpoint, Headers, Reply
 from app.api.flask_app import decode_segment, http_problem
-from app.service.metrics import request_timer
+from app.service.timings import RequestTimings
 from boards.errors import TooLarge, Unavailable
 
 log = logging.getLogger("plates.requests")
@@ -57,6 +57,8 @@ class HttpEntry:
         self._service, self._feeds = bridge.service, bridge.feeds
         self._flask: Any = WSGIMiddleware(flask_app, workers=_FLASK_THREADS)  # type: ignore[arg-type]
         self._match_whole = lru_cache(maxsize=4096)(flask_app.url_map.bind("").match)
+        self._match_recent = lru_cache(maxsize=256)(self._match)
+        self._timings = RequestTimings()
         self._max_in_flight = bridge.service.settings.max_requests_in_flight
         self._in_flight = 0
         self._buffered = 0
@@ -75,7 +77,7 @@ class HttpEntry:
             if method == "OPTIONS" and b"access-control-request-method" in headers:
                 reply = self._preflight(path, headers[b"access-control-request-method"].decode("latin-1"))
             else:
-                name, path_values = self._match(path, method)
+                name, path_values = (self._match if "/players/" in path else self._match_recent)(path, method)
                 endpoint = ENDPOINTS.get(name)
                 if method != "GET":
                     body = await self._read_body(headers, receive)
@@ -113,7 +115,7 @@ class HttpEntry:
             if reply.stream is None or method == "HEAD":
                 await send({"type": "http.response.body", "body": reply.body})
         seconds = perf_counter() - started
-        request_timer(name, status)(seconds)
+        self._timings.note(name, status, seconds)
         if self._logs_all or (
             method != "GET" and (endpoint.scope == "admin" if endpoint else name.startswith("console."))
         ):

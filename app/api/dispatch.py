@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from functools import lru_cache
 from hashlib import sha1
 from http import HTTPStatus
 from time import monotonic
@@ -50,6 +51,14 @@ def problem_for(error: Exception, request_id: str) -> Reply:
     return problem(500, "internal_error", f"the service failed; its log has the cause under {request_id}")
 
 
+@lru_cache(maxsize=64)
+def _digest_in(authorization: bytes) -> str:
+    scheme, _, secret = authorization.partition(b" ")
+    if scheme.lower() != b"bearer":
+        raise Unauthorized("send the key as `Authorization: Bearer KEY`")
+    return keys.digest_of(secret.strip())
+
+
 async def dispatch(
     service: Service,
     feeds: LiveFeeds,
@@ -64,10 +73,7 @@ async def dispatch(
         await service.catalog.renew()
     key = digest = None
     if authorization := headers.get(b"authorization"):
-        scheme, _, secret = authorization.partition(b" ")
-        if scheme.lower() != b"bearer":
-            raise Unauthorized("send the key as `Authorization: Bearer KEY`")
-        digest = keys.digest_of(secret.strip())
+        digest = _digest_in(authorization)
         key = await keys.identify(service, digest)
     if endpoint.scope:
         board = min(key.boards) if endpoint.any_board and key and key.boards else path_values.get("board")

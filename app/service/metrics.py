@@ -1,28 +1,19 @@
 """Prometheus metrics. Labels are endpoints, statuses and shards, and never anything that users name."""
 
-import os
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from app.service.core import Service
 from app.service.status import Status
 from app.service.status import status as read_status
+from app.service.timings import TimingsCollector
 from boards.errors import Unavailable
 
 CONTENT_TYPE = CONTENT_TYPE_LATEST.encode()
-_REQUESTS = Histogram(
-    "plates_request_seconds",
-    "Time to answer a request.",
-    ("endpoint", "status"),
-    registry=None,
-    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5),
-)
 _BY_SHARD: dict[str, tuple[Any, str, str]] = {
     "follower_lag": (GaugeMetricFamily, "follower_lag_batches", "Batches in the log that Redis lacks."),
     "persister_lag": (
@@ -44,11 +35,6 @@ _BY_SHARD: dict[str, tuple[Any, str, str]] = {
     "splits": (CounterMetricFamily, "splits", "Plates split since the last rebuild."),
     "rebuilds": (CounterMetricFamily, "rebuilds", "Rebuilds requested or begun."),
 }
-
-
-@cache
-def request_timer(endpoint: str, status: int) -> Any:
-    return _REQUESTS.labels(endpoint, status).observe
 
 
 class _StatusCollector(Collector):
@@ -92,5 +78,5 @@ async def render(service: Service) -> bytes:
         status = None
     registry = CollectorRegistry()
     registry.register(_StatusCollector(status))
-    MultiProcessCollector(registry, os.environ["PROMETHEUS_MULTIPROC_DIR"])  # type: ignore[no-untyped-call]
+    registry.register(TimingsCollector())
     return generate_latest(registry)
