@@ -13,7 +13,7 @@ from record.store.tables import boards
 
 _DEFINITION = exact_json.decoder_for(Definition)
 _LIVE = boards.c.name.is_not(None)
-# Built once, since an idle service still asks them every second.
+# Built once, since an idle service keeps asking them.
 _SOME = select(boards).limit(bindparam("limit"))
 _DUE_TO_SEAL = _SOME.where(boards.c.seal_at <= bindparam("now")).order_by(boards.c.seal_at)
 _DUE_TO_ARCHIVE = _SOME.where(boards.c.archive_through >= 0).order_by(boards.c.archive_through)

@@ -1,6 +1,6 @@
 #!lua flags=no-writes
 -- `read`, for when every query is a COUNT. A rank on a spread board asks that of every other shard,
--- and this much shorter script takes Redis a third less time.
+-- and this much shorter script takes Redis about a fifth less time.
 local positions = require("positions")
 local reads = require("reads")
 
