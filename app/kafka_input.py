@@ -18,6 +18,7 @@ from boards import exact_json
 from boards.board import Board
 from boards.commands import Source
 from boards.errors import Invalid, Misconfigured, NotFound, PlatesError, TooLarge, Unavailable
+from boards.history import KAFKA_KEY
 from boards.outcomes import FIRST_REFUSAL, Outcome, refusal
 from engine.interface import Engine
 from record.database import Database
@@ -121,7 +122,9 @@ async def _count(engine: Engine, database: Database, events: Sequence[Event]) ->
                 rejections.append(_rejection(event, board))
                 continue
             planned.append(
-                plan_update(board, update, now, source=Source(event.source_name, event.offset, True))
+                plan_update(
+                    board, update, now, KAFKA_KEY, source=Source(event.source_name, event.offset, True)
+                )
             )
             taken.append(event)
         except (Unavailable, Misconfigured):
@@ -134,7 +137,9 @@ async def _count(engine: Engine, database: Database, events: Sequence[Event]) ->
             rejections.append(
                 Rejection(event, PlatesError.code, "it could not be read; see the service's log")
             )
-    replies = await engine.submit([(plan.board, plan.command) for plan in planned])
+    addressed = [(plan.board, plan.command) for plan in planned]
+    await engine.judge_old_ids(addressed)
+    replies = await engine.submit(addressed)
     if replies is None or any(reply.outcome == Outcome.SKIPPED for reply in replies):
         # Redis has judged them, or will, out of our hearing. They stay uncommitted until the record tells.
         await engine.caught_up(plan.board for plan in planned)

@@ -116,7 +116,7 @@ def write_to_record(service, name, population, period=0):
                 value = board.encode([score]) + stamp.to_bytes(STAMP_BYTES)
                 entries.append((ranking, packed, player_hash(packed), value))
             written, _ = results.score_rows(
-                results.Changes([pack((0, entries, [], [], 0, b"", [], []))]), targets
+                results.Changes([pack((0, entries, [], [], 0, b"", [], [], [], []))]), targets
             )
             with database.writing() as sql:
                 upsert(sql, tables.scores, written)

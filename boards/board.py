@@ -116,6 +116,10 @@ class Board:
                 past = [*past, PastRules(through, old.ranks, old.tiers)]
         return replace(self, definition=definition, past_rules=past)
 
+    def signature(self, key_name: str) -> str | None:
+        """What a command carries as its `key`."""
+        return key_name if self.definition.history else None
+
     @property
     def first_second(self) -> int:
         """Periods are listed and announced from the one that holds this."""

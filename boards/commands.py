@@ -29,6 +29,13 @@ class Operation(IntEnum):
     INCREMENT = 3
     # Set, unless the entry has been set at a later time.
     SET_IF_LATEST = 4
+    # The history holds its id.
+    REPEAT = 5
+    # Refuse it unless it is a repeat, since the history cannot tell.
+    TOO_OLD = 6
+    # These two occur only in the history.
+    REMOVE = 7
+    CORRECT = 8
 
 
 class Detail(IntEnum):
@@ -69,6 +76,9 @@ class Score(Command):
     source: Source | None = None
     # The result must sort from the first of these up to before the second.
     bounds: tuple[bytes, bytes] | None = None
+    # For the history: the name of the API key, and the update's id. Without a name, it is not kept.
+    key: str | None = None
+    id: str | None = None
 
 
 class RichScore(Score, kw_only=True):
@@ -100,6 +110,7 @@ class Remove(Command):
     even_sealed: bool
     # Makes it count once, however often the job logs it.
     job: int | None = None
+    key: str | None = None
 
 
 class Seal(Command):
@@ -195,6 +206,60 @@ class Rewind(Command):
     second: int
 
 
+class Correct(Command):
+    """Gives a ranked player this score in a period, and takes any better one from their segments."""
+
+    KIND = 20
+    ranking: RankingName
+    player: bytes
+    score: bytes
+    even_sealed: bool
+    job: int | None
+    key: str | None
+
+
+class Watch(Command):
+    """For some seconds, keeps what happens to the players with these hashes. With none, it ends that."""
+
+    KIND = 21
+    board: str
+    number: int
+    low: int
+    high: int
+    seconds: int
+
+
+class Restore(Command):
+    """Gives an entry this state as of the start of the watch."""
+
+    KIND = 22
+    ranking: RankingName
+    player: bytes
+    hash: int
+    watch: int
+    state: bytes | list[Any]
+
+
+class Release(Command):
+    """Lets a player's update ids count again, unless they have done so since the start of the watch."""
+
+    KIND = 23
+    board: str
+    player: bytes
+    hash: int
+    watch: int
+    digests: list[bytes]
+
+
+class Restamp(Command):
+    """Sets when the team with these shares reached its sum, if that still has the value `seen`."""
+
+    KIND = 24
+    ranking: RankingName
+    seen: bytes
+    time: int
+
+
 KINDS: tuple[type[Command], ...] = (*Command.__subclasses__(), RichScore)
 
 
@@ -237,5 +302,5 @@ def update_digest(board_uid: int, player: bytes, hashed: int, update_id: str) ->
 
 
 def digest_owner(digest: bytes) -> tuple[int, int]:
-    """The board uid and the route in a digest."""
-    return int.from_bytes(digest[:4]), int.from_bytes(digest[4:6])
+    """The board uid and the route in a digest. Its top bit marks a release: see `update_ids.lua`."""
+    return int.from_bytes(digest[:4]) % 2**31, int.from_bytes(digest[4:6])

@@ -81,6 +81,7 @@ class Definition(Struct, forbid_unknown_fields=True, kw_only=True):
     )
     cache_seconds: Annotated[int, Meta(ge=0, le=86_400)] = 0
     profiles: bool = True
+    history: bool = True
     shards: Annotated[int, Meta(ge=1, le=MAX_SHARDS)] = 1
     display: Display | None = None
     info: Any = None

@@ -13,6 +13,8 @@ _RANGES = {
     "workers": (1, 256),
     "shards": (1, 64),
     "id_window_seconds": (1, 30 * 86_400),
+    "history_days": (1, 3650),
+    "history_megabytes": (1, 10**7),
     "max_backlog": (10, 10**9),
     "max_requests_in_flight": (1, 10**6),
     "max_live_clients": (1, 10**6),
@@ -42,6 +44,8 @@ class Settings:
     shards: int | None = None
 
     id_window_seconds: int = 3600
+    history_days: int = 30
+    history_megabytes: int = 2000
     max_backlog: int = 200_000
     max_requests_in_flight: int = 2048
     max_live_clients: int = 5000

@@ -20,6 +20,7 @@ from engine.writes.writer import Writer
 from record.database import Database
 from record.log.threaded import ThreadedLog
 from record.store import installation, shards
+from record.store.history.upkeep import Limits
 from router.router import Router
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class Core:
     catalog: Catalog
     admission: Admission
     id_window: int
+    history_limits: Limits
     # The background roles that somebody must run.
     roles: list[str]
     event_lag: "EventLag | None" = None

@@ -8,7 +8,7 @@ from typing import TypeVar
 from boards.board import Board
 from boards.pages import Ranking
 from boards.views import View
-from engine import bands, clock_repair, rankings, shards, status
+from engine import bands, clock_repair, histories, rankings, shards, status
 from engine.core import PATIENCE_SECONDS, Core
 from engine.jobs import erasures
 from engine.writes import submitting
@@ -24,6 +24,7 @@ class Engine:
         self.catalog = core.catalog
         # Writing.
         self.submit = partial(submitting.submit, core)
+        self.judge_old_ids = partial(histories.judge_old_ids, core)
         self.begin_erasure = partial(erasures.begin, core)
         self.finished = core.finished
         # Reading.

@@ -8,6 +8,7 @@ from typing import Any
 
 from boards.layout import Layout
 from boards.times import SECOND
+from engine import histories
 from engine.core import Core
 from engine.jobs.lanes import Lanes
 from engine.repeating import repeat
@@ -88,5 +89,6 @@ class Roles:
             *(repeat(name, partial(lanes.step, name)) for name in lanes.passes),
             by_the_clock("sealing", seal, 1),
             by_the_clock("archiving", tidy, 2),
+            _chore("tidying histories", partial(histories.tidy, core), 2),
             by_the_clock("webhooks", courier.deliver_due, 1),
         )

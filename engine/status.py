@@ -17,6 +17,7 @@ from engine.catalog import paused_for_reshard
 from engine.core import Core
 from engine.timekeeper import span
 from record.store import event_partitions, installation, jobs, switches, webhooks
+from record.store.history import reading
 from record.store.shards import ShardRecord
 from router.cohorts import Cohorts
 
@@ -80,6 +81,14 @@ class EventStatus(Struct):
     truncations: int
 
 
+class HistoryStatus(Struct):
+    bytes: int
+    # When the oldest update that is kept was received.
+    oldest: datetime | None
+    # Every board's history is whole from here on. Null if all are whole from their start.
+    whole_since: datetime | None
+
+
 class Status(Struct):
     ready: bool
     version: str
@@ -94,10 +103,15 @@ class Status(Struct):
     warnings: list[Notice]
     unattended_roles: list[str]
     events: EventStatus | None = None
+    history: HistoryStatus | None = None
 
 
 async def status(core: Core) -> Status:
     found = await _without_events(core)
+    size, oldest, lost = await core.database.read(reading.extent)
+    found.history = HistoryStatus(
+        size, to_datetime(oldest) if oldest else None, to_datetime(lost + 1) if lost else None
+    )
     if core.event_lag:
         found.events = EventStatus(
             await core.event_lag.measure(), *await core.database.read(event_partitions.losses)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from hashlib import sha1
 
-from boards import commands, facts, outcomes, players, ranking_names, teams
+from boards import commands, facts, history, outcomes, players, ranking_names, teams
 from router.linker import link
 from router.wire import wire_module
 
-REDIS_FORMAT = "3"
+REDIS_FORMAT = "4"
 BUCKET_LOAD = 48
 COMMANDS_A_BATCH = 250
 WINDOW, FIND, COUNT, DISTINCT, PROFILES = 1, 2, 3, 4, 5
@@ -23,6 +23,8 @@ class Sizes:
     segments: int = outcomes.MAX_SEGMENTS
     # In commands, changed entries and opened rankings: two full batches, or about 15 ms.
     work: int = 4 * COMMANDS_A_BATCH + 100
+    # How many updates of one entry may race with one step of an undo; with more, it tries again.
+    raced_steps: int = 5000
 
     @property
     def filled_plate(self) -> int:
@@ -52,6 +54,8 @@ class Scripts:
             "ROUTES": players.ROUTES,
             "TEAM_SHARES": teams.SHARE_TAG.hex(),
             "TEAM_SUMS": ranking_names.segment_bytes(teams.SUMS).hex(),
+            "RACED_FACT": history.RACED,
+            "RACED_STEPS": sizes.raced_steps,
             "SOURCE_FACT": facts.SOURCE,
             "DROPPED_BOARDS_A_FACT": facts.DROPPED_BOARDS_A_FACT,
             "REDIS_FORMAT": REDIS_FORMAT,

@@ -26,6 +26,7 @@ from app.web.flask_app import create_flask_app
 from boards.errors import NotFound, PlatesError, Unavailable
 from boards.times import to_datetime, to_micros
 from config.settings import ROLES, Settings
+from engine import histories
 from engine.interface import Engine
 from engine.jobs import erasures
 from engine.jobs.lanes import Lanes
@@ -222,6 +223,11 @@ class Harness:
             return await asking
 
         return self.run(let_it_finish())
+
+    def tidy_histories(self):
+        """Packs and trims whatever is due."""
+        while self.run(histories.tidy(self.core)):
+            pass
 
     def archive(self):
         """Archives the sealed periods beyond `keep`, and sweeps their rows."""

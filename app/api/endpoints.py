@@ -60,6 +60,12 @@ class Call(Struct, gc=False):
     status: int = 200
     cache_seconds: int = 0
 
+    @property
+    def caller(self) -> ApiKey:
+        """The key, for an endpoint that has a scope."""
+        assert self.key
+        return self.key
+
     async def view(self, board: str, selection: Any = None) -> View:
         catalog = self.engine.catalog
         found = catalog.boards.get(board) or await catalog.board(board)

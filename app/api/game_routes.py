@@ -78,7 +78,7 @@ async def post_score(call: Call, board: str) -> scores.Result | Accepted:
     found = call.engine.catalog.boards.get(board) or await call.engine.catalog.board(board)
     as_text = call.query.scores == "string"
     return await scores.post_score(
-        call.engine, found, call.body, _idempotency_key(call), as_text, call.query.previous
+        call.engine, call.caller, found, call.body, _idempotency_key(call), as_text, call.query.previous
     )
 
 
@@ -94,7 +94,7 @@ async def post_score(call: Call, board: str) -> scores.Result | Accepted:
 async def post_scores(call: Call) -> scores.Results | Accepted:
     """Post up to 1,000 updates for any boards, applied in order."""
     options = (_idempotency_key(call), call.query.ranks, call.query.scores == "string", call.query.previous)
-    return await scores.post_scores(call.engine, call.key, call.body, *options)
+    return await scores.post_scores(call.engine, call.caller, call.body, *options)
 
 
 @Endpoint("GET", BOARD, scope=None, query=Selection, answer=boards.BoardInfo, cost=_one_rank)
@@ -155,7 +155,7 @@ async def get_player(call: Call, board: str, player: str) -> shapes.PlayerStandi
 )
 async def remove_player(call: Call, board: str, player: str) -> players.Removed | Accepted:
     """Remove a player from a period, or from one segment. A sealed period needs an admin key."""
-    return await players.remove(call.engine, call.database, await call.view(board), player, call.key)
+    return await players.remove(call.engine, call.database, await call.view(board), player, call.caller)
 
 
 @Endpoint(

@@ -1,5 +1,6 @@
 """What games can do about one player: remove them, and set or read their profile."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Raw, Struct
@@ -8,8 +9,9 @@ from app.games.rankings import unranked
 from app.games.shapes import Accepted
 from boards import commands, exact_json, teams
 from boards.access import ApiKey, require
+from boards.board import Board
 from boards.errors import NotFound, Unavailable
-from boards.outcomes import Outcome, refusal
+from boards.outcomes import Outcome, Reply, refusal
 from boards.periods import Period
 from boards.players import pack_player, parse_player
 from boards.times import MAX_AHEAD
@@ -34,7 +36,7 @@ class Profile(Struct):
 
 
 async def remove(
-    engine: Engine, database: Database, view: View, player: str, key: ApiKey | None
+    engine: Engine, database: Database, view: View, player: str, key: ApiKey
 ) -> Removed | Accepted:
     board, period = view.board, view.period
     packed = pack_player(parse_player(player))
@@ -43,31 +45,41 @@ async def remove(
         raise teams.is_summed(board.name)
     segment = view.stored_segment
     if not board.is_over(period, view.now):
-        names = (board.ranking(each.start, segment) for each in _open_windows(view))
+        names = (board.ranking(each.start, segment) for each in open_windows(view))
         replies = await engine.submit(
-            [(board, commands.Remove(n, packed, segment is None, False)) for n in names]
+            [
+                (board, commands.Remove(n, packed, segment is None, False, None, board.signature(key.name)))
+                for n in names
+            ]
         )
         if replies is None:
             return Accepted()
-        outcomes = {reply.outcome for reply in replies}
-        outcome = Outcome.CHANGED if Outcome.CHANGED in outcomes else min(outcomes)
-        if outcome == Outcome.UNCHANGED:
-            raise unranked(player, view)
-        if outcome == Outcome.CHANGED:
+        if has_amended(replies, player, view):
             return removed
-        if outcome != Outcome.SEALED:
-            raise refusal(outcome)
     # Sealed standings may be on their way to the archive, so the change takes its turn among the jobs.
     require(key, "admin", board.name)
     await wait_for_record(engine)
     held = await database.read(holdings.everywhere, [player])
     if not holdings.within(held, board.uid, period.start, segment):
         raise unranked(player, view)
-    job = await database.write(jobs.add, "remove", player, board.uid, period.start, view.segment, view.team)
+    job = await database.write(
+        jobs.add, "remove", player, board.uid, period.start, view.segment, view.team, key.name
+    )
     return removed if await engine.finished(job) else Accepted()
 
 
-def _open_windows(view: View) -> list[Period]:
+def has_amended(replies: list[Reply], player: str, view: View) -> bool:
+    """For a removal or a correction in the open periods. False if they have just been sealed."""
+    outcomes = {reply.outcome for reply in replies}
+    outcome = Outcome.CHANGED if Outcome.CHANGED in outcomes else min(outcomes)
+    if outcome == Outcome.UNCHANGED:
+        raise unranked(player, view)
+    if outcome not in (Outcome.CHANGED, Outcome.SEALED):
+        raise refusal(outcome)
+    return outcome == Outcome.CHANGED
+
+
+def open_windows(view: View) -> list[Period]:
     """The view's period or, on a board with windows, every one that can hold an open score."""
     board = view.board
     if board.definition.window == 1:
@@ -100,6 +112,6 @@ async def get_profile(engine: Engine, player: str) -> Profile:
     return Profile(player, Raw(document))
 
 
-async def wait_for_record(engine: Engine) -> None:
-    if not await engine.caught_up(seconds=PATIENCE_SECONDS):
+async def wait_for_record(engine: Engine, boards: Iterable[Board] = ()) -> None:
+    if not await engine.caught_up(boards, PATIENCE_SECONDS):
         raise Unavailable("the record is behind the log; retry shortly")

@@ -79,12 +79,21 @@ class Results(Struct):
 
 
 async def post_score(
-    engine: Engine, board: Board, update: Update, idempotency_key: str | None, as_text: bool, previous: bool
+    engine: Engine,
+    key: ApiKey,
+    board: Board,
+    update: Update,
+    idempotency_key: str | None,
+    as_text: bool,
+    previous: bool,
 ) -> Result | Accepted:
     now = engine.clock()
     fallback_id = idempotency_key and f"{idempotency_key}#0"
-    plan = plan_update(board, update, now, board.detail, fallback_id, None, previous)
-    replies = await engine.submit(((board, plan.command),))
+    plan = plan_update(board, update, now, key.name, board.detail, fallback_id, None, previous)
+    addressed = ((board, plan.command),)
+    if update.at:
+        await engine.judge_old_ids(addressed)
+    replies = await engine.submit(addressed)
     if replies is None:
         return Accepted()
     if replies[0].outcome >= FIRST_REFUSAL:
@@ -94,7 +103,7 @@ async def post_score(
 
 async def post_scores(
     engine: Engine,
-    key: ApiKey | None,
+    key: ApiKey,
     request: Updates,
     idempotency_key: str | None,
     ranks: bool,
@@ -113,12 +122,14 @@ async def post_scores(
         fallback_id = idempotency_key and f"{idempotency_key}#{index}"
         place = commands.Source(f"http:{source.name}", source.offset + index) if source else None
         try:
-            planned.append(plan_update(board, update, now, detail, fallback_id, place, previous))
+            planned.append(plan_update(board, update, now, key.name, detail, fallback_id, place, previous))
         except Conflict as error:
             refused[index] = error
         except Invalid as error:
             raise Invalid(f"updates[{index}].{error.detail}") from None
-    replies = await engine.submit([(plan.board, plan.command) for plan in planned])
+    addressed = [(plan.board, plan.command) for plan in planned]
+    await engine.judge_old_ids(addressed)
+    replies = await engine.submit(addressed)
     if replies is None:
         return Accepted()
     results: list[Any] = [

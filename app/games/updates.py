@@ -52,6 +52,7 @@ def plan_update(
     board: Board,
     update: Update,
     now: int,
+    key_name: str,
     detail: Detail = Detail.SCORE,
     fallback_id: str | None = None,
     source: Source | None = None,
@@ -113,6 +114,8 @@ def plan_update(
         board.ranking(period.start, segment) if segment else None,
         source,
         board.result_bounds if is_step else None,
+        key_name if board.definition.history else None,
+        update_id,
     )
     if segments is not None:
         command = _enriched(command, board, update, period, segments, later or [], previous)

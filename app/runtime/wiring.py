@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from boards.errors import Misconfigured, Unavailable
-from boards.times import Clock
+from boards.times import SECOND, Clock
 from config.settings import Settings
 from engine.catalog import Catalog
 from engine.core import Core
@@ -37,6 +37,7 @@ from record.log.threaded import ThreadedLog
 from record.migrations import migrate
 from record.sqlite.file import SqliteFile
 from record.store import installation
+from record.store.history.upkeep import Limits
 from record.store.installation import Installation
 from router.connection import Connection
 from router.router import Router
@@ -245,6 +246,7 @@ async def open_core(
                 catalog,
                 admission,
                 id_window,
+                Limits(settings.history_days * 86_400 * SECOND, settings.history_megabytes * 10**6),
                 settings.roles,
                 lag,
             )

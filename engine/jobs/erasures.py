@@ -11,6 +11,7 @@ from boards.errors import Unavailable
 from boards.layout import Layout
 from boards.players import pack_player
 from engine.core import Core
+from engine.histories import erase_players
 from engine.jobs.steps import carry_out, log_commands, settle, to_all, write_for
 from record.store import holdings, installation, jobs, shards
 from record.store.jobs import Job, Lane
@@ -48,6 +49,8 @@ async def erase(core: Core, layout: Layout, due: list[Job]) -> None:
     await core.database.write(jobs.note_erased, {job: counts[player] for job, player in players.items()})
     settles = settle(layout, await core.database.read(holdings.in_redis, players.values()))
     await carry_out(core, layout, settles + to_all(layout, (EndErasure(p, job) for job, p in packed.items())))
+
+    await erase_players(core, set(packed.values()))
 
     def leave_the_record(sql: Any) -> None:
         holdings.erase_outside_redis(sql, players.values())

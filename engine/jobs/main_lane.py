@@ -1,4 +1,4 @@
-"""The main lane of jobs: one at a time and in order. Every step may be repeated."""
+"""The main lane of jobs: one at a time and in order, though undos give way. Any step may be repeated."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,12 +7,15 @@ from itertools import takewhile
 from typing import Any
 
 from boards import teams
-from boards.commands import Archive, Command, Drop, Fence, Forget, Pin, Remove
+from boards.board import Board
+from boards.commands import Archive, Command, Correct, Drop, Fence, Forget, Pin, Remove
+from boards.history import Undo
 from boards.layout import Layout
 from boards.players import pack_player, player_hash
 from engine.core import Core
 from engine.jobs import erasures
 from engine.jobs.steps import Overtaken, carry_out, to_all, write_for
+from engine.jobs.undoing import Undoing
 from record.store import (
     archiving,
     boards,
@@ -64,18 +67,26 @@ class Job:
             await cut_at_pins(self._core.router.shard(number, self._layout.shards), board.token)
 
     async def remove(
-        self, player: str, uid: int, period: int, segment: str | None, team: str | None = None
+        self, player: str, uid: int, period: int, segment: str | None, team: str | None = None, key: str = ""
     ) -> None:
         segment = teams.shares_of(team) if team else segment
         board, packed = await self._database.read(boards.by_uid, uid), pack_player(player)
         if not board:
             return
-        removal = Remove(board.ranking(period, segment), packed, segment is None, True, self._id)
-        await carry_out(
-            self._core, self._layout, [(board.shard_of(player_hash(packed), self._layout.shards), removal)]
-        )
+        name = board.ranking(period, segment)
+        await self._amend(board, Remove(name, packed, segment is None, True, self._id, board.signature(key)))
         archived = await self._database.read(holdings.in_archive, [player])
         await self._write(holdings.remove_from_archives, holdings.within(archived, uid, period, segment))
+
+    async def correct(self, uid: int, period: int, packed: bytes, score: bytes, key: str) -> None:
+        if board := await self._database.read(boards.by_uid, uid):
+            await self._amend(
+                board, Correct(board.ranking(period), packed, score, True, self._id, board.signature(key))
+            )
+
+    async def _amend(self, board: Board, command: Remove | Correct) -> None:
+        home = board.shard_of(player_hash(command.player), self._layout.shards)
+        await carry_out(self._core, self._layout, [(home, command)])
 
     async def archive(self, due: Due) -> None:
         """Hands copied periods over to the archive. In this lane, it cannot overlap a removal."""
@@ -127,10 +138,16 @@ async def run_first(core: Core, layout_lock: asyncio.Lock) -> bool:
     pending = await core.database.read(jobs.oldest, Lane.MAIN, _ERASURES_AT_ONCE)
     if not pending:
         return False
-    first, layout = pending[0], (await core.database.read(installation.get)).layout
+    in_order = [job for job in pending if job.kind != "undo"]
+    # Of the undos, those of one player go first.
+    first = in_order[0] if in_order else min(pending, key=lambda job: Undo(*job.arguments).player is None)
+    layout = (await core.database.read(installation.get)).layout
     with suppress(Overtaken):
         if first.kind == "erase":
-            await erasures.erase(core, layout, list(takewhile(lambda job: job.kind == "erase", pending)))
+            await erasures.erase(core, layout, list(takewhile(lambda job: job.kind == "erase", in_order)))
+        elif first.kind == "undo":
+            if await Undoing(core, first.id, layout, Undo(*first.arguments)).step():
+                await core.database.write(jobs.finish, Lane.MAIN, [first])
         else:
             async with layout_lock if first.kind == "reshard" else nullcontext():
                 await getattr(Job(core, first.id, layout), first.kind)(*first.arguments)

@@ -6,6 +6,7 @@ from threading import Event
 
 from engine.core import Core
 from record.store import archiving, boards, jobs, rankings
+from record.store.history import undoing
 from record.store.rankings import State
 
 _BOARDS_A_ROUND = 100
@@ -15,6 +16,9 @@ async def archive_due(core: Core) -> bool:
     """Returns whether there was anything to do."""
     database = core.database
     due = await database.read(boards.due_to_archive, _BOARDS_A_ROUND)
+    if due:
+        waiting = await database.read(undoing.under_repair)
+        due = [(board, through) for board, through in due if board.uid not in waiting]
     if not due:
         return False
     stop = Event()

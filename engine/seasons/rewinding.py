@@ -14,6 +14,7 @@ from boards.times import SECOND
 from engine.core import Core
 from engine.jobs.steps import log_commands, to_all
 from record.store import boards, installation, rankings, rewinding, shards, switches
+from record.store.history import upkeep
 from record.store.tables import scores
 
 _POLL_SECONDS = 0.1
@@ -43,6 +44,10 @@ async def rewind(core: Core) -> None:
     reopenings = [Reopen(board.token, through) for board, through in early]
     await log_commands(core, layout, to_all(layout, [*reopenings, Rewind(core.clock() // SECOND)]))
     await core.persisted(layout)
+    # A history is in the order of its times, so one with wrong times cannot be replayed.
+    for uid in await database.read(upkeep.ahead_of, core.clock() + SECOND):
+        while await database.write(upkeep.discard, uid, core.clock()):
+            pass
     await database.write(_finish, early, core.clock(), core.id_window)
 
 

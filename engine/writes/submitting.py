@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from boards import ranking_names
 from boards.board import Board
-from boards.commands import Detail, Profile, Remove, RichScore, Score
+from boards.commands import Correct, Detail, Profile, Remove, RichScore, Score
 from boards.errors import Unavailable
 from boards.layout import Layout
 from boards.outcomes import Outcome, Reply
@@ -15,7 +15,7 @@ from engine.catalog import paused_for_reshard
 from engine.core import Core
 
 # A command and its board. A profile has none.
-Addressed = tuple[Board | None, Score | Remove | Profile]
+Addressed = tuple[Board | None, Score | Remove | Correct | Profile]
 _FENCED = Reply(Outcome.FENCED)
 
 
@@ -24,7 +24,7 @@ async def submit(core: Core, commands: Sequence[Addressed]) -> list[Reply] | Non
     if not commands:
         return []
     catalog, memory = core.catalog, core.admission.memory
-    layout, grows = catalog.installation.layout, type(commands[0][1]) is not Remove
+    layout, grows = catalog.installation.layout, type(commands[0][1]) not in (Remove, Correct)
     catalog.check_layout(layout)
     for board, _ in commands:
         if board and board.layout is not layout:

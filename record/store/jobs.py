@@ -45,6 +45,10 @@ def add(sql: Connection, kind: str, *arguments: Any) -> int:
     return job
 
 
+def revise(sql: Connection, job: int, kind: str, *arguments: Any) -> None:
+    sql.execute(jobs.update().where(jobs.c.id == job).values(task=_task(kind, *arguments)))
+
+
 def oldest(sql: Connection, lane: Lane, limit: int, after: int = 0) -> list[Job]:
     rows = sql.execute(_IN_ORDER, {"lane": lane, "limit": limit, "after": after})
     return [Job(row.id, *msgspec.msgpack.decode(row.task)) for row in rows]

@@ -15,6 +15,7 @@ from boards.times import SECOND
 from record.bulk import upsert
 from record.pacing import UNPACED, Pacer
 from record.store import boards, rankings, shards
+from record.store.history.arrivals import Arrivals
 from record.store.tables import facts, profiles, refusals, scores, update_ids
 
 _NO_EXTRAS: list[Any] = [None, False, None, None]
@@ -35,13 +36,17 @@ class Changes:
         self.profiles: dict[bytes, bytes | bool] = {}
         self.digests: defaultdict[int, list[bytes]] = defaultdict(list)
         self.refusals: dict[tuple[bytes, int], int] = {}
+        self.history = Arrivals()
         for result in results:
-            self.clock, rows, changed_facts, changed_profiles, expiry, digests, refused, earlier = unpack(
+            self.clock, rows, changed_facts, changed_profiles, expiry, digests, refused, *rest = unpack(
                 result
             )
+            earlier, events, gaps = rest
             self.refusals.update(((source, offset), outcome) for source, offset, outcome in refused)
-            for row in chain(*map(unpack, earlier), rows):
-                self.entries[row[0]][row[1]] = row
+            for some_rows, some_events in (*map(unpack, earlier), (rows, events)):
+                for row in some_rows:
+                    self.entries[row[0]][row[1]] = row
+                self.history.add(some_events, gaps)
             for scope, name, value in changed_facts:
                 self.facts[scope.decode(), name] = value
             self.profiles.update(changed_profiles)
@@ -111,6 +116,7 @@ def write(
     upsert(sql, facts, [(shard, *key, value) for key, value in changes.facts.items() if value])
     _delete(sql, facts, [(shard, *key) for key, value in changes.facts.items() if not value])
     _write_profiles(sql, changes.profiles)
+    changes.history.write(sql)
     upsert(sql, refusals, [(*place, outcome) for place, outcome in changes.refusals.items()])
     if changes.digests:
         remembered = [

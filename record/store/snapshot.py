@@ -133,4 +133,4 @@ def count_update_ids(sql: Connection, shard: int) -> int:
 
 def update_ids_of(shard: int) -> Query:
     remembered = select(update_ids.c.expires_at, update_ids.c.digests).where(update_ids.c.shard == shard)
-    return remembered.order_by(update_ids.c.expires_at)
+    return remembered.order_by(update_ids.c.expires_at, update_ids.c.id)

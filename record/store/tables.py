@@ -212,3 +212,30 @@ gaps = _table(
     # Whether nobody visible is left on this row's score.
     _value("score_is_gone", Boolean),
 )
+histories = _table(
+    "histories",
+    _key("board_id", BigInteger),
+    # All that the board has received after this is kept.
+    _value("lost_through", BigInteger),
+    _value("oldest", BigInteger),
+    _value("size", BigInteger),
+    # What waits to be packed: see `record/store/history`.
+    _value("raw_chunks", BigInteger),
+    _value("loose_events", BigInteger),
+    # The latest watch of an undo. It fences those before.
+    _value("watch", BigInteger),
+)
+history_chunks = _table(
+    "history_chunks",
+    Column("id", SERIAL, primary_key=True),
+    _value("board_id", BigInteger),
+    _value("bucket", Integer),
+    _value("earliest", BigInteger),
+    _value("latest", BigInteger),
+    _value("events", Integer),
+    _value("size", Integer),
+    _value("data", BLOB),
+    Index("ix_history_by_bucket", "bucket", "board_id", "latest", "earliest", "events"),
+    Index("ix_history_by_time", "board_id", "latest", "earliest", "events"),
+    sqlite_autoincrement=True,
+)

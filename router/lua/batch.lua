@@ -1,13 +1,14 @@
 -- The batch that is being applied (see boards/commands.py): how far it has got, and what it has changed.
 -- Bytes count from 0, as cmsgpack's do.
 local facts = require("facts")
+local shard = require("shard")
 local byte, unpack_limit = string.byte, cmsgpack.unpack_limit
 
 local batch = { second = 0 }
 local SHORT_LIST, LIST_OF_16_BITS = 0x90, 0xdc
 local PROGRESS = {
-  "layout", "count", "next_byte", "clock", "second", "id_expiry", "ends_erasure", "pauses",
-  "replies", "facts", "profiles", "ids", "refusals",
+  "layout", "count", "next_byte", "clock", "second", "id_expiry", "ends_erasure", "pauses", "time", "received",
+  "replies", "facts", "profiles", "ids", "refusals", "gaps",
 }
 
 local function open_list(encoded, at)
@@ -23,6 +24,8 @@ function batch.open(encoded, clock)
   batch.clock, batch.second = clock, math.floor(math.max(clock, time - 1) / 1000000)
   batch.id_expiry, batch.ends_erasure, batch.pauses = batch.second + id_window + 1, false, 0
   batch.replies, batch.rows, batch.facts, batch.profiles, batch.ids, batch.refusals = {}, {}, {}, {}, {}, {}
+  -- For `history.lua`: by board, its events, and when it last received one that it does not keep.
+  batch.time, batch.received, batch.events, batch.gaps = time, facts.received, {}, {}
 end
 
 -- Where the command after the next starts, then the next one's fields: a table for each would slow every update.
@@ -35,25 +38,29 @@ function batch.set_fact(scope, name, value)
   batch.facts[#batch.facts + 1] = { scope, name, value }
 end
 
--- Returns the progress, and apart from it this script's rows: carrying those along would make each script longer.
+-- Returns the progress, and apart from it this script's rows and events, which would make each script longer.
 function batch.pause()
   local progress = {}
   batch.pauses = batch.pauses + 1
   for i, name in ipairs(PROGRESS) do progress[i] = batch[name] end
-  return cmsgpack.pack(progress), cmsgpack.pack(batch.rows)
+  return cmsgpack.pack(progress), cmsgpack.pack({ batch.rows, batch.events })
 end
 
 function batch.resume(packed)
   local progress = cmsgpack.unpack(packed)
   for i, name in ipairs(PROGRESS) do batch[name] = progress[i] end
-  batch.rows = {}
+  batch.rows, batch.events = {}, {}
 end
 
 -- What the persister is given: see record/store/results.py.
-function batch.changes(earlier_rows)
+function batch.changes(earlier)
+  if batch.received ~= facts.received then
+    facts.received = batch.received
+    batch.set_fact("shard", "received", shard.text(batch.received))
+  end
   return cmsgpack.pack({
     batch.clock, batch.rows, batch.facts, batch.profiles, batch.id_expiry, table.concat(batch.ids), batch.refusals,
-    earlier_rows,
+    earlier, batch.events, batch.gaps,
   })
 end
 

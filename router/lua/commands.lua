@@ -1,5 +1,6 @@
 -- One handler for each command of the log (see boards/commands.py). Each takes the command's fields,
 -- and returns those of a `Reply`, or nothing for plain success.
+local amendments = require("amendments")
 local bans = require("bans")
 local batch = require("batch")
 local entries = require("entries")
@@ -11,19 +12,9 @@ local rankings = require("rankings")
 local rewinding = require("rewinding")
 local shard = require("shard")
 local sources = require("sources")
+local undo = require("undo")
 local updates = require("updates")
 local call, text = redis.call, shard.text
-
-local function remove(c)
-  local r, hash = rankings.open(c.ranking), index.hash(c.player)
-  if r.board.dropped then return { constants.OUTCOME_DROPPED } end
-  if rankings.gone(r) or r.period <= r.board.sealed and not c.even_sealed then return { constants.OUTCOME_SEALED } end
-  if c.job and erasures.is_over(c.job) then return { constants.OUTCOME_DUPLICATE } end
-  if c.job then erasures.note_over(c.job) end
-  local removed = c.with_segments and entries.each_in_period(r, c.player, hash, entries.delete)
-    or entries.delete(entries.find({}, r, c.player, hash))
-  return { removed and constants.OUTCOME_CHANGED or constants.OUTCOME_UNCHANGED }
-end
 
 local function raise(c, watermark)
   local board = facts.board(c.board)
@@ -89,7 +80,8 @@ end
 return {
   [constants.KIND_SCORE] = updates.apply,
   [constants.KIND_RICHSCORE] = updates.apply_rich,
-  [constants.KIND_REMOVE] = remove,
+  [constants.KIND_REMOVE] = amendments.remove,
+  [constants.KIND_CORRECT] = amendments.correct,
   [constants.KIND_SEAL] = seal,
   [constants.KIND_ARCHIVE] = archive,
   [constants.KIND_DROP] = drop,
@@ -103,4 +95,8 @@ return {
   [constants.KIND_FORGET] = forget,
   [constants.KIND_REOPEN] = rewinding.reopen,
   [constants.KIND_REWIND] = rewinding.rewind,
+  [constants.KIND_WATCH] = undo.watch,
+  [constants.KIND_RESTORE] = undo.restore,
+  [constants.KIND_RELEASE] = undo.release,
+  [constants.KIND_RESTAMP] = undo.restamp,
 }

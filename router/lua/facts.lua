@@ -25,10 +25,11 @@ function facts.store(scope, name, value)
   end
 end
 
--- Reads how many `bans` and `erasures` there are, and the `fence`.
+-- Reads how many `bans` and `erasures` there are, the `fence`, and when the last event was `received`.
 function facts.open()
-  local fields = call("HMGET", shard.facts, "bans", "erasures", "shard:fence")
+  local fields = call("HMGET", shard.facts, "bans", "erasures", "shard:fence", "shard:received")
   facts.bans, facts.erasures, facts.fence = tonumber(fields[1]) or 0, tonumber(fields[2]) or 0, tonumber(fields[3]) or 0
+  facts.received = tonumber(fields[4]) or 0
 end
 
 -- The name of the fact that says whether this board is dropped, and the board's place in it.
@@ -41,10 +42,11 @@ function facts.board(token)
   local board = boards[token]
   if not board then
     local name, place = facts.dropped_place(token)
-    local fields = call("HMGET", shard.facts, token .. ":sealed", token .. ":archived", "dropped:" .. name)
+    local fields = call("HMGET", shard.facts, token .. ":sealed", token .. ":archived", "dropped:" .. name,
+      token .. ":watch")
     board = {
       token = token, sealed = tonumber(fields[1]) or -1, archived = tonumber(fields[2]) or -1,
-      dropped = fields[3] and sub(fields[3], place, place) == "x",
+      dropped = fields[3] and sub(fields[3], place, place) == "x", watch = fields[4],
     }
     boards[token] = board
   end

@@ -4,6 +4,9 @@ local scores = require("scores")
 
 local operators = {}
 local UNCHANGED, CHANGED, KEEP = constants.OUTCOME_UNCHANGED, constants.OUTCOME_CHANGED, entries.KEEP
+local JUDGED_EARLIER = {
+  [constants.OPERATION_TOO_LATE] = true, [constants.OPERATION_REPEAT] = true, [constants.OPERATION_TOO_OLD] = true,
+}
 
 -- Each returns an outcome and, if the entry must be written, its value, confirmation and metadata.
 local function best(e, c, time)
@@ -46,12 +49,19 @@ function operators.decide(e, c, time, limits)
   return (operation == constants.OPERATION_BEST and best or set)(e, c, time)
 end
 
+-- The value that a correction gives an entry, or false. A segment only loses a better score.
+function operators.corrected(e, score, time, is_segment)
+  local old = e.value and scores.of_value(e.value)
+  if not old or old == score or is_segment and scores.before(score, old) then return false end
+  return scores.stamp(score, time)
+end
+
 function operators.can_use(c, columns)
   local score = c.score
   if c.operation == constants.OPERATION_INCREMENT then
     return score[2] and scores.is_well_formed(score[1], columns) and scores.is_well_formed(score[2], columns)
   end
-  return c.operation == constants.OPERATION_TOO_LATE or not score[2] and scores.is_well_formed(score, columns)
+  return JUDGED_EARLIER[c.operation] or not score[2] and scores.is_well_formed(score, columns)
 end
 
 return operators

@@ -22,6 +22,7 @@ function rewinding.rewind(c)
   update_ids.rotate(batch.second)
   update_ids.rotate(batch.second)
   batch.id_expiry = batch.id_expiry - batch.second + second
+  batch.received = math.min(batch.received, second * 1000000)
   batch.clock, batch.second = second * 1000000, second
 end
 

@@ -6,7 +6,7 @@ local shard = require("shard")
 local call, text = redis.call, shard.text
 
 local update_ids = {}
-local KEY = shard.ids
+local KEY, RELEASED = shard.ids, 128
 local young, old
 
 local function new_table(generation)
@@ -51,6 +51,22 @@ function update_ids.remember(digest, expiry)
   young.total = young.total + call("HSET", index.bucket(young, hash(digest)), digest, text(expiry))
   young.expiry = math.max(young.expiry, expiry)
   index.grow(young, hash)
+end
+
+-- Lets the id count again. If it was remembered, returns what tells a rebuild so: the digest with its top bit set.
+function update_ids.release(digest, second)
+  if not update_ids.seen(digest, second) then return false end
+  for _, table in ipairs({ young, old }) do
+    if holds(table, digest, second) then call("HSET", index.bucket(table, hash(digest)), digest, "0") end
+  end
+  return string.char(string.byte(digest) + RELEASED) .. string.sub(digest, 2)
+end
+
+-- For a rebuild, which gives them in the order in which they were remembered and released.
+function update_ids.recall(digest, expiry)
+  local first = string.byte(digest)
+  if first < RELEASED then return update_ids.remember(digest, expiry) end
+  update_ids.remember(string.char(first - RELEASED) .. string.sub(digest, 2), 0)
 end
 
 -- When a rotation would next free memory, or false if none is held.

@@ -5,6 +5,7 @@ local batch = require("batch")
 local entries = require("entries")
 local erasures = require("erasures")
 local facts = require("facts")
+local history = require("history")
 local memberships = require("memberships")
 local operators = require("operators")
 local offsets = require("offsets")
@@ -79,7 +80,7 @@ local function write(e, value, confirmed, metadata)
   end
 end
 
--- Writes them all, or returns a refusal. Also returns whether the update counts in any.
+-- Writes them all, or returns a refusal. Also returns whether the update counts in any, and what they held.
 local function carry_out_others(c, rich, time, added)
   local decided, counts = {}, false
   for i, e in ipairs(others) do
@@ -88,8 +89,12 @@ local function carry_out_others(c, rich, time, added)
     if refusal then return refusal end
     decided[i], counts = { value, confirmed, metadata }, counts or outcome ~= STALE
   end
-  for i, e in ipairs(others) do write(e, unpack(decided[i], 1, 3)) end
-  return false, counts
+  local held = {}
+  for i, e in ipairs(others) do
+    held[2 * i - 1], held[2 * i] = e.r.name, c.key and decided[i][1] and history.state_of(e) or false
+    write(e, unpack(decided[i], 1, 3))
+  end
+  return false, counts, held[1] and held
 end
 
 -- Returns the outcome. Everything is decided before the first write, so that a refusal leaves nothing behind.
@@ -97,20 +102,22 @@ local function carry_out(c, rich)
   local time = c.time_is_given and c.time or math.max(c.time, batch.clock + 1)
   local outcome, value, confirmed, metadata = operators.decide(main, c, time, rich.total_limits)
   if outcome >= FIRST_REFUSAL then return outcome end
-  local counts = outcome ~= STALE
+  local counts, others_before = outcome ~= STALE, false
+  local before = c.key and (value or rich.max_attempts) and history.state_of(main)
   if c.segment or rich ~= PLAIN then
     local added = {}
     local refusal, counts_elsewhere = main.r.has_members and refusal_in_segment(main, value, added), false
     others = find_others(c, rich)
-    if not refusal then refusal, counts_elsewhere = carry_out_others(c, rich, time, added) end
+    if not refusal then refusal, counts_elsewhere, others_before = carry_out_others(c, rich, time, added) end
     if refusal then return refusal end
-    counts = counts or counts_elsewhere or rich.max_attempts
+    counts = (counts or counts_elsewhere or rich.max_attempts) and true or false
     if rich.max_attempts then
       main.attempts = (main.attempts or 0) + 1
       if not value then value, confirmed, metadata = main.value, main.confirmed, entries.KEEP end
     end
   end
   write(main, value, confirmed, metadata)
+  history.note(c, rich, time, counts, main, before, others_before)
   if not c.time_is_given then batch.clock = time end
   if c.digest and counts then
     update_ids.remember(c.digest, batch.id_expiry)
@@ -144,9 +151,12 @@ local function judge(c, rich)
   end
   if rich.previous then previous = reply(main, 0, rich.previous) end
   local is_new = not c.source or sources.advance(r.board.token, c.source, c.hash)
-  if c.digest and update_ids.seen(c.digest, batch.second) then return constants.OUTCOME_DUPLICATE, moved_to end
+  if c.digest and (c.operation == constants.OPERATION_REPEAT or update_ids.seen(c.digest, batch.second)) then
+    return constants.OUTCOME_DUPLICATE, moved_to
+  end
   if not is_new then return constants.OUTCOME_SKIPPED, moved_to end
   if r.period <= r.board.sealed or c.operation == constants.OPERATION_TOO_LATE then return constants.OUTCOME_SEALED end
+  if c.operation == constants.OPERATION_TOO_OLD then return constants.OUTCOME_TOO_OLD end
   if facts.bans > 0 and bans.holds(c.player) then return constants.OUTCOME_BANNED end
   if rich.max_attempts and (main.attempts or 0) >= rich.max_attempts then return constants.OUTCOME_NO_ATTEMPTS end
   return carry_out(c, rich), moved_to

@@ -8,6 +8,7 @@ local facts = require("facts")
 local garbage = require("garbage")
 local offsets = require("offsets")
 local rankings = require("rankings")
+local replay = require("replay")
 local shard = require("shard")
 local standings = require("standings")
 local update_ids = require("update_ids")
@@ -87,6 +88,12 @@ end)
 -- Whether there is garbage to sweep, and whether any ranking has changed.
 function views.chores()
   return { call("EXISTS", garbage.key) == 1, call("SCARD", shard.prefix .. "changed") }
+end
+
+-- Each item holds the arguments of `replay.all`.
+function views.replay(items)
+  for i, item in ipairs(items) do items[i] = replay.all(unpack(item)) end
+  return items
 end
 
 views.check = checks.some

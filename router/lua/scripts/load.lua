@@ -83,7 +83,7 @@ function loaders.expect_ids(buckets)
 end
 
 function loaders.update_ids(expiry, digests, size)
-  for start = 1, #digests, size do update_ids.remember(string.sub(digests, start, start + size - 1), expiry) end
+  for start = 1, #digests, size do update_ids.recall(string.sub(digests, start, start + size - 1), expiry) end
 end
 
 function loaders.finish(position, clock, layout)
