@@ -1,9 +1,11 @@
 """Redis under Sentinel, and Redis Cluster."""
 
+import subprocess
+
 import redis
 
 from testbed.certificate import Certificate
-from testbed.process import Server, free_port, wait_until
+from testbed.process import Server, free_port, program, wait_until
 from testbed.redis_server import PASSWORD, USER, RedisServer, redis_url
 
 SERVICE = "plates"
@@ -33,6 +35,16 @@ class _Group(Server):
         """Wait until every node is in its place, so that a failover could succeed."""
         wait_until(self.is_healthy, f"a healthy {type(self).__name__}", ignoring=redis.RedisError)
         return self
+
+    def describe(self):
+        """Each member's own view of the group, for when it does not heal."""
+        lines = []
+        for member in self.members:
+            try:
+                lines.append(f"{member.port} sees {self.view_of(member)}")
+            except redis.RedisError as error:
+                lines.append(f"{member.port} does not answer: {error}")
+        return "\n".join(lines)
 
     def primaries(self):
         return [node for node in self.nodes if node.running and node.is_primary()]
@@ -103,6 +115,9 @@ class SentinelRedis(_Group):
         for sentinel in self.sentinels:
             sentinel.client.execute_command("SENTINEL", "DEBUG", "INFO-PERIOD", 500, "PUBLISH-PERIOD", 500)
 
+    def view_of(self, member):
+        return member.client.info("sentinel" if member in self.sentinels else "replication")
+
     def primary(self):
         """The node that the first sentinel names."""
         port = self.sentinels[0].view()["port"]
@@ -148,6 +163,26 @@ class ClusterRedis(_Group):
             (int(words[1].split("@")[0].split(":")[1]), words[2].removeprefix("myself,"), words[8:])
             for words in lines
         )
+
+    view_of = layout
+
+    def slots(self, node):
+        """Those that the node itself claims."""
+        ranges = next(ranges for port, _, ranges in self.layout(node) if port == node.port)
+        # A slot on the move is listed once more, in brackets.
+        bounds = [[int(bound) for bound in text.split("-")] for text in ranges if text[0] != "["]
+        return [slot for bound in bounds for slot in range(bound[0], bound[-1] + 1)]
+
+    def lost_slots(self):
+        return set(range(SLOTS)).difference(*map(self.slots, self.primaries()))
+
+    def manage(self, subcommand, *options):
+        """Runs `redis-cli --cluster`, and says yes to its questions."""
+        address = f"127.0.0.1:{self.nodes[0].port}"
+        command = [program("redis-cli"), "--cluster", subcommand, address, *map(str, options)]
+        done = subprocess.run(command, input="yes\n" * 3, capture_output=True, text=True, timeout=300)
+        if done.returncode:
+            raise RuntimeError(f"redis-cli --cluster {subcommand}: {done.stdout[-1000:]}{done.stderr}")
 
     def introduce(self):
         if len(self.layout(self.nodes[0])) > 1:

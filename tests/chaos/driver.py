@@ -12,6 +12,7 @@ from testbed import wait_until
 from tests.chaos.audit import Audit
 from tests.chaos.erasures import Eraser
 from tests.chaos.faults import FAULTS, Missed
+from tests.chaos.faults.kinds import NO_ANSWER
 from tests.chaos.faults.one_redis import keep_snapshot
 from tests.chaos.live_ops import BOARDS, LiveOps
 from tests.chaos.model import Model, board_definitions
@@ -115,16 +116,37 @@ class _Run:
         try:
             for thread in [*self.writers, *self.readers]:
                 thread.start()
-            self._inject_all()
+            try:
+                self._inject_all()
+            except TimeoutError as error:
+                # What the run has done so far still deserves its audit.
+                self._give_up(error)
+                self._heal()
             self.traffic.finishing.set()
             self._wait(lambda: not any(writer.is_alive() for writer in self.writers), "the last writes")
             Audit(self.stage, self.model, self.report, self.plan.patience).check_all(self.live_ops)
         except TimeoutError as error:
-            self.report.problems.append(f"the service did not recover: {error}")
+            self._give_up(error)
         finally:
             self.traffic.finishing.set()
             self.traffic.abandoned.set()
+        if self.stage.slots_mended:
+            self.report.events["slots that Redis lost, mended"] = self.stage.slots_mended
         return self.report
+
+    def _give_up(self, error):
+        self.report.problems.append(f"the service did not recover: {error}")
+        self.say(self.report.problems[-1])
+        with suppress(NO_ANSWER):
+            self.say(f"the status: {self.stage.plates.call('GET', '/v1/status', timeout=5).body.decode()}")
+        if self.stage.redis_group:
+            self.say(self.stage.redis_group.describe())
+
+    def _heal(self):
+        try:
+            self.stage.heal()
+        except Exception:
+            self.report.problems.append(f"the driver failed to heal:\n{traceback.format_exc()}")
 
     def _prepare(self):
         for name, definition in (board_definitions(self.stage.shards) | BOARDS).items():
@@ -157,8 +179,8 @@ class _Run:
         except TimeoutError:
             raise
         except Exception:
-            # What the run has done so far still deserves its audit.
             result.landed, broken = False, [f"the driver failed:\n{traceback.format_exc()}"]
+            self._heal()
         self.report.problems.extend(f"fault {number}, {name}: {problem}" for problem in broken)
         result.seconds = time.monotonic() - began
         # A process that was killed along with its parent takes its figures with it.

@@ -72,6 +72,14 @@ class Host(ExitStack):
         self.plates.kill9(descendants=False)
         self.plates.start(wait=False)
 
+    def heal(self):
+        self.shift_clock(0)
+        for wires in self.wires.values():
+            for wire in wires:
+                wire.come_back()
+        for program in self.programs:
+            program.thaw()
+
     def shift_clock(self, seconds):
         with self._clock.open("r+b") as file:
             file.write(struct.pack("q", seconds))

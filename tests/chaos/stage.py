@@ -3,9 +3,10 @@
 import secrets
 import sqlite3
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import psycopg
+import redis
 
 from testbed import ClusterRedis, Kafka, Postgres, RedisServer, SentinelRedis, wait_until
 from tests.chaos.host import Host, OnlyHost
@@ -16,6 +17,8 @@ LOG_TOPIC = "plates-log"
 SETUPS = tuple(SHARDS)
 # A rebuild loads every id in the window, so this keeps a long run as quick as a short one.
 ID_WINDOW_SECONDS = 90
+# By then a Cluster has spread all that it is going to.
+GOSSIP_SECONDS = 3
 
 
 class Stage(ExitStack):
@@ -32,6 +35,7 @@ class Stage(ExitStack):
         self.redis = self.redis_group = self.postgres = self.kafka = None
         self.hosts = []
         self.old_snapshots = []
+        self.slots_mended = 0
 
     def start(self):
         self._start_servers()
@@ -85,6 +89,33 @@ class Stage(ExitStack):
         """The Redis primaries that hold data."""
         nodes = self.redis_group.primaries() if self.redis_group else [self.redis]
         return [node for node in nodes if node.client.dbsize()] or nodes
+
+    def await_healthy_redis(self):
+        """Redis 7.0.15 can lose a slot for good at the failover that follows its migration.
+
+        The new primary yields it to the deposed one, which drops it on becoming a replica.
+        """
+        group = self.redis_group
+        with suppress(TimeoutError):
+            wait_until(group.is_healthy, "the gossip", GOSSIP_SECONDS, redis.RedisError)
+            return group
+        if self.setup == "cluster" and (lost := group.lost_slots()):
+            self.slots_mended += len(lost)
+            group.manage("fix")
+        return group.wait_healthy()
+
+    def heal(self):
+        """Undoes whatever a fault that failed may have left behind."""
+        servers = [self.postgres] if self.postgres else []
+        servers += self.redis_group.members if self.redis_group else [self.redis]
+        servers += self.kafka.brokers if self.kafka else []
+        for host in self.hosts:
+            host.heal()
+        for server in servers:
+            server.thaw()
+            server.start()
+        if self.setup == "cluster":
+            self.redis_group.manage("fix")
 
     def query(self, statement):
         """Rows of the record."""

@@ -2,10 +2,13 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from operator import gt
 
+from record.file_lock import locked
 from testbed import wait_until
 from tests.chaos.faults.kinds import NO_ANSWER, ON_SQLITE, Missed, a_while, fault, happens
 from tests.chaos.faults.one_redis import flushall, redis_back_empty
+from tests.chaos.outage import TAKEOVER_SECONDS
 from tests.chaos.stage import MOST_SHARDS
 
 
@@ -41,18 +44,25 @@ def kill_during_rebuild(stage, random):
 
 @fault(ON_SQLITE)
 def two_persisters(stage, random):
-    """The first is frozen until the second has moved a checkpoint, and wakes up with stale work in hand."""
+    """The first is frozen until the second has moved every checkpoint, and wakes up with stale work."""
 
     def checkpoints():
         return [shard["checkpoint"] for shard in stage.shard_states()]
 
+    def all_moved():
+        now = checkpoints()
+        return now and all(map(gt, now, before))
+
     stage.wait_for_work()
     first, second = stage.hosts[0].process("work"), stage.plates.work("persister")
-    first.suspend()
     try:
-        time.sleep(0.2)
+        # Frozen with a file's write lock, it would keep the second out. So it is frozen waiting for one.
+        with locked(stage.plates.data / "record.db-lock"), locked(stage.plates.data / "log.db-lock"):
+            time.sleep(0.1)
+            first.suspend()
+            time.sleep(0.2)
         before = wait_until(checkpoints, "the status", ignoring=NO_ANSWER)
-        took_over = happens(lambda: checkpoints() > before, 8)
+        took_over = happens(all_moved, TAKEOVER_SECONDS)
     finally:
         first.resume()
     a_while(random)

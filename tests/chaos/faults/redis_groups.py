@@ -1,6 +1,5 @@
 """Failovers of Sentinel and Cluster, and slots on the move."""
 
-import subprocess
 from contextlib import contextmanager
 
 import redis
@@ -11,7 +10,7 @@ from tests.chaos.faults.kinds import REDIS_GROUPS, fault
 
 @contextmanager
 def _failover(stage, random, take_away, bring_back):
-    group = stage.redis_group.wait_healthy()
+    group = stage.await_healthy_redis()
     victim = random.choice(stage.primaries())
     replicas = [node for node in group.nodes if not node.is_primary()]
     take_away(victim)
@@ -22,13 +21,13 @@ def _failover(stage, random, take_away, bring_back):
         yield victim
     finally:
         bring_back(victim)
+    stage.await_healthy_redis()
 
 
 @fault(REDIS_GROUPS, failover=True)
 def kill_primary(stage, random):
     with _failover(stage, random, lambda node: node.kill9(), lambda node: node.start()):
         yield
-    stage.redis_group.wait_healthy()
 
 
 @fault(REDIS_GROUPS, failover=True)
@@ -36,15 +35,14 @@ def freeze_primary(stage, random):
     """It wakes up believing that it is still the primary."""
     with _failover(stage, random, lambda node: node.freeze(), lambda node: node.thaw()):
         yield
-    stage.redis_group.wait_healthy()
 
 
 @fault(["cluster"], failover=True)
 def migrate_slots(stage, random):
     """`redis-cli --cluster reshard` takes a node's lowest slots: move enough to take a shard along."""
-    cluster = stage.redis_group.wait_healthy()
+    cluster = stage.await_healthy_redis()
     count, source = min(
-        ((_slots_up_to_data(cluster, node), node) for node in stage.primaries()), key=lambda x: x[0]
+        ((len(slots_up_to_data(cluster, node)), node) for node in stage.primaries()), key=lambda x: x[0]
     )
     target = random.choice([node for node in cluster.primaries() if node is not source])
     options = {
@@ -53,18 +51,12 @@ def migrate_slots(stage, random):
         "slots": count,
         "pipeline": 100,
     }
-    command = ["redis-cli", "--cluster", "reshard", f"127.0.0.1:{source.port}", "--cluster-yes"]
-    for name, value in options.items():
-        command += [f"--cluster-{name}", str(value)]
-    subprocess.run(command, check=True, capture_output=True, timeout=300)
+    cluster.manage("reshard", *(word for name in options for word in (f"--cluster-{name}", options[name])))
     yield
 
 
-def _slots_up_to_data(cluster, node):
-    ranges = next(ranges for port, _, ranges in cluster.layout(node) if port == node.port)
-    bounds = [[int(bound) for bound in text.split("-")] for text in ranges]
-    slots = [slot for bound in bounds for slot in range(bound[0], bound[-1] + 1)]
-    counts = node.client.pipeline(transaction=False)
+def slots_up_to_data(cluster, node):
+    slots, counts = cluster.slots(node), node.client.pipeline(transaction=False)
     for slot in slots:
         counts.execute_command("CLUSTER", "COUNTKEYSINSLOT", slot)
-    return next(number for number, keys in enumerate(counts.execute(), 1) if keys)
+    return slots[: next(number for number, keys in enumerate(counts.execute(), 1) if keys)]
