@@ -21,6 +21,7 @@ _PROBLEMS = {
     403: "The key's scope or boards do not allow this.",
     404: "No such board, player or key.",
     409: "The board's rules or state refuse this.",
+    412: "If-Match or If-None-Match does not hold.",
     413: "The body is over 4 MiB.",
     503: "Retry after the seconds in Retry-After, with the same update ids.",
 }

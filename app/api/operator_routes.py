@@ -4,10 +4,11 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from app.api.conditions import expected, tagged
 from app.api.endpoints import Call, Endpoint, HttpAnswer, NoQuery
 from app.api.game_routes import BOARD
 from app.games.shapes import Accepted
-from app.operators import bands, boards, keys, metrics, moderation, seals
+from app.operators import bands, boards, keys, metrics, moderation, seals, versions
 from boards.definition import Definition
 from boards.errors import Conflict
 from boards.layout import MAX_SHARDS
@@ -38,21 +39,21 @@ class ReadyQuery(NoQuery, frozen=True, rename={"purpose": "for"}):
 
 
 @Endpoint("PUT", BOARD, scope="admin", body=dict[str, Any], body_schema=Definition, answer=boards.BoardInfo)
-async def put_board(call: Call, board: str) -> boards.BoardInfo:
+async def put_board(call: Call, board: str) -> HttpAnswer:
     """Create a board (201), or change one (200). Omitted fields keep their values.
 
-    With `If-None-Match: *` it only creates, and with `If-Match: *` it only changes.
+    With `If-None-Match: *` it only creates, and with `If-Match: *` it only changes. With the ETag of
+    a GET in `If-Match`, it answers 412 if the definition has changed since.
     """
     may_create, may_change = (call.headers.get(name) != b"*" for name in (b"if-match", b"if-none-match"))
     try:
-        info, created = await boards.put(
-            call.engine, call.database, board, call.body, may_create, may_change, call.key
+        saved = await boards.put(
+            call.engine, call.database, board, call.body, may_create, may_change, call.key, expected(call)
         )
     except Conflict as error:
-        error.status = 412 if error.code == "board_exists" else 409
+        error.status = 412 if error.code == "board_exists" else error.status
         raise
-    call.status = 201 if created else 200
-    return info
+    return tagged(saved.info, saved.version, 201 if saved.created else 200)
 
 
 @Endpoint("GET", "/v1/boards", scope="admin", query=boards.BoardsQuery, answer=boards.BoardList)
@@ -64,7 +65,7 @@ async def list_boards(call: Call) -> boards.BoardList:
 @Endpoint("DELETE", BOARD, scope="admin", answer=boards.Dropped)
 async def drop_board(call: Call, board: str) -> boards.Dropped:
     """Drop a board with all its periods and archives."""
-    return await boards.drop(call.engine, call.database, board, call.key)
+    return await boards.drop(call.engine, call.database, board, call.key, expected(call))
 
 
 @Endpoint("POST", f"{BOARD}/seal", scope="admin", query=seals.SealQuery, answer=(seals.Sealed, Accepted))
@@ -74,9 +75,10 @@ async def seal_period(call: Call, board: str) -> seals.Sealed | Accepted:
 
 
 @Endpoint("GET", f"{BOARD}/bands", scope="admin", query=bands.BandsQuery, answer=bands.Bands)
-async def get_bands(call: Call, board: str) -> bands.Bands:
+async def get_bands(call: Call, board: str) -> HttpAnswer:
     """The bands, best first, and the pins."""
-    return await bands.show(call.engine, await call.view(board), call.query)
+    view = await call.view(board)
+    return tagged(await bands.show(call.engine, view, call.query), versions.of_pins(view.board))
 
 
 @Endpoint(
@@ -87,11 +89,15 @@ async def get_bands(call: Call, board: str) -> bands.Bands:
     body=bands.Tuning,
     answer=(bands.Bands, Accepted),
 )
-async def put_bands(call: Call, board: str) -> bands.Bands | Accepted:
-    """Set the pins, or turn automatic rebalancing on or off. Answers when the pins hold."""
+async def put_bands(call: Call, board: str) -> HttpAnswer | Accepted:
+    """Set the pins, or turn automatic rebalancing on or off. Answers when the pins hold.
+
+    With the ETag of a GET in `If-Match`, it answers 412 if either has changed since.
+    """
     view = await call.view(board)
     parts_of(view.board, call.query.shard)
-    return await bands.tune(call.engine, call.database, view.board, call.body) or await get_bands(call, board)
+    pending = await bands.tune(call.engine, call.database, view.board, call.body, expected(call))
+    return pending or await get_bands(call, board)
 
 
 @Endpoint("POST", f"{BOARD}/rebalance", scope="admin", query=bands.RebalanceQuery, answer=bands.Rebalanced)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from app.games.shapes import Accepted
+from app.operators import versions
 from boards import teams
 from boards.board import Board
 from boards.definition import MAX_PINS, Number, OptionalNumber
@@ -92,8 +93,10 @@ def parse_pins(board: Board, pins: list[Number]) -> list[int]:
     return sorted({board.parse_first(pin, f"pins[{i}]") for i, pin in enumerate(pins)})
 
 
-async def tune(engine: Engine, database: Database, cached: Board, tuning: Tuning) -> Accepted | None:
-    """Returns None once the pins hold everywhere."""
+async def tune(
+    engine: Engine, database: Database, cached: Board, tuning: Tuning, expected: versions.Expected = None
+) -> Accepted | None:
+    """Returns None once the pins hold everywhere. `expected` holds `versions.of_pins`."""
     if cached.source:
         raise teams.is_summed(cached.name)
     pins = tuning.pins and parse_pins(cached, tuning.pins)
@@ -103,6 +106,7 @@ async def tune(engine: Engine, database: Database, cached: Board, tuning: Tuning
         board = boards.by_uid(sql, cached.uid)
         if not board or not board.name:
             raise NotFound(f'board "{cached.name}" has been dropped', "board_not_found")
+        versions.check(expected, versions.of_pins(board), "the board's tuning")
         board.pins = board.pins if pins is None else pins
         board.auto = board.auto if tuning.auto is None else tuning.auto
         boards.save(sql, board)

@@ -3,17 +3,19 @@
 from asyncio import gather
 from dataclasses import replace
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
 from app.games.shapes import Limit
+from app.operators import versions
+from app.operators.versions import Expected
 from boards import exact_json, teams
 from boards.access import ADMIN_KEY, ApiKey, allows, require
 from boards.board import Board
 from boards.commands import Detail
-from boards.definition import MAX_INFO_BYTES, Definition, OptionalNumber, Webhook, check_board_name, revise
+from boards.definition import MAX_INFO_BYTES, Definition, OptionalNumber, check_board_name, revise
 from boards.errors import Conflict, Invalid, NotFound, Unavailable
 from boards.layout import Layout
 from boards.times import MAX_AHEAD, SECOND, Clock, to_micros
@@ -27,6 +29,12 @@ from record.store import boards, installation, jobs, webhooks
 _JUST_NOW = 60
 
 
+class WebhookInfo(Struct):
+    """Its secret is never shown."""
+
+    url: str
+
+
 class BoardInfo(Definition, kw_only=True):
     board: str
     # Null only in the answer to a PUT, while Redis is away.
@@ -37,7 +45,18 @@ class BoardInfo(Definition, kw_only=True):
     # These three are left out for those who may not see them.
     min_score: OptionalNumber = msgspec.UNSET
     max_score: OptionalNumber = msgspec.UNSET
-    webhook: Webhook | msgspec.UnsetType | None = msgspec.UNSET  # type: ignore[assignment]
+    webhook: WebhookInfo | msgspec.UnsetType | None = msgspec.UNSET  # type: ignore[assignment]
+
+
+# A PUT passes over these, so that an answer can be sent back.
+_READ_ONLY = set(BoardInfo.__struct_fields__) - set(Definition.__struct_fields__)
+_JSON_OBJECT = exact_json.decoder_for(dict[str, Any])
+
+
+class Saved(NamedTuple):
+    info: BoardInfo
+    created: bool
+    version: str
 
 
 class BoardsQuery(Struct, forbid_unknown_fields=True, frozen=True):
@@ -65,6 +84,8 @@ def _info(view: View, key: ApiKey | None, total: int | None) -> BoardInfo:
     fields = msgspec.structs.asdict(board.definition)
     if not allows(key, "admin", board.name):
         del fields["webhook"]
+    elif webhook := board.definition.webhook:
+        fields["webhook"] = WebhookInfo(webhook.url)
     if not view.has_key:
         del fields["min_score"], fields["max_score"]
     fields |= {"period_starts_at": board.start_of(period), "period_ends_at": board.end_of(period)}
@@ -95,20 +116,22 @@ async def put(
     may_create: bool = True,
     may_change: bool = True,
     key: ApiKey | None = ADMIN_KEY,
-) -> tuple[BoardInfo, bool]:
-    """Returns the board, and whether this made it."""
+    expected: Expected = None,
+) -> Saved:
+    """`expected` holds the `versions.of_definition` that the change was made from."""
+    changes = {field: value for field, value in changes.items() if field not in _READ_ONLY}
     board, created, changed = await database.write(
-        _put, check_board_name(name), changes, engine.clock, may_create, may_change, key
+        _put, check_board_name(name), changes, engine.clock, may_create, may_change, key, expected
     )
     if changed:
         await engine.catalog.settled()
     view = authorise(board, ADMIN_KEY, Selection(), engine.clock())
     try:
-        return _info(view, ADMIN_KEY, 0) if created and not board.source else await describe(
-            engine, view, ADMIN_KEY
-        ), created
+        is_empty = created and not board.source
+        info = _info(view, ADMIN_KEY, 0) if is_empty else await describe(engine, view, ADMIN_KEY)
     except Unavailable:
-        return _info(view, ADMIN_KEY, None), created
+        info = _info(view, ADMIN_KEY, None)
+    return Saved(info, created, versions.of_definition(board))
 
 
 def _put(
@@ -119,6 +142,7 @@ def _put(
     may_create: bool,
     may_change: bool,
     key: ApiKey | None,
+    expected: Expected,
 ) -> tuple[Board, bool, bool]:
     layout, now = lock_boards(sql), clock()
     board = boards.named(sql, name)
@@ -126,11 +150,14 @@ def _put(
         raise Conflict(
             f'there is a board "{name}" already; update it, or choose another name', "board_exists"
         )
-    if not board and not may_create:
+    if not board and (not may_create or expected is not None):
         raise NotFound(f'there is no board "{name}"; create it first', "board_not_found")
     source = _source_of_teams(sql, board, changes, key)
+    if board:
+        _check_version(sql, board, expected)
+        changes = _with_kept_secret(changes, board.definition)
     if source:
-        changes = changes | {"decimals": source.definition.decimals}
+        changes = _own_fields(changes, source) | {"decimals": source.definition.decimals}
     definition = revise(board.definition if board else None, changes, layout.shards)
     exact_json.encode_document(definition.info, MAX_INFO_BYTES, "info")
     check_change(key, board.definition.webhook if board else None, definition.webhook)
@@ -153,6 +180,25 @@ def _put(
     return board, created, changed
 
 
+def _check_version(sql: Any, board: Board, expected: Expected) -> None:
+    versions.check(expected, versions.of_definition(boards.as_read(sql, board)), "the board's definition")
+
+
+def _with_kept_secret(changes: dict[str, Any], current: Definition) -> dict[str, Any]:
+    if current.webhook and isinstance(changes.get("webhook"), dict):
+        return changes | {"webhook": {"secret": current.webhook.secret} | changes["webhook"]}
+    return changes
+
+
+def _own_fields(changes: dict[str, Any], source: Board) -> dict[str, Any]:
+    """A board of teams shows its source's fields too, and these may come back as they are."""
+    shown = _JSON_OBJECT.decode(exact_json.encode(teams.merged(Definition(), source.definition)))
+    inherited = [(field, value) for field, value in shown.items() if field not in teams.OWN_FIELDS]
+    own = {field: value for field, value in changes.items() if (field, value) not in inherited}
+    teams.check_fields(own)
+    return own
+
+
 def lock_boards(sql: Any) -> Layout:
     known = installation.lock(sql)
     if known.resharding:
@@ -166,7 +212,6 @@ def _source_of_teams(
     name = board.definition.teams_of if board else changes.get("teams_of")
     if not isinstance(name, str):
         return None
-    teams.check_fields(changes)
     require(key, "admin", check_board_name(name, "teams_of"))
     if not (source := boards.named(sql, name)):
         raise Invalid(f'teams_of: there is no board "{name}"; create it first')
@@ -205,12 +250,15 @@ def _check_change(board: Board, new: Definition, now: int) -> None:
             )
 
 
-async def drop(engine: Engine, database: Database, name: str, key: ApiKey | None = ADMIN_KEY) -> Dropped:
+async def drop(
+    engine: Engine, database: Database, name: str, key: ApiKey | None = ADMIN_KEY, expected: Expected = None
+) -> Dropped:
     def commit(sql: Any, seen: Board) -> int:
         installation.change(sql)
         board = boards.named(sql, name) if seen.source else boards.by_uid(sql, seen.uid)
         if not board or not board.name or board.definition.teams_of != seen.definition.teams_of:
             raise NotFound(f'board "{name}" has already been dropped', "board_not_found")
+        _check_version(sql, board, expected)
         if board.team_board:
             raise teams.has_teams(name)
         if seen.source:
