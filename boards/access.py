@@ -6,10 +6,10 @@ from typing import Literal
 
 from boards.errors import Forbidden, Unauthorized
 
-Scope = Literal["read", "write", "admin"]
+Scope = Literal["read", "write", "support", "admin"]
 # How long a sign-in to the console lasts.
 SESSION_SECONDS = 12 * 3600
-_STRENGTH = {"read": 1, "write": 2, "admin": 3}
+_STRENGTH = {"read": 1, "write": 2, "support": 3, "admin": 4}
 
 
 @dataclass(frozen=True, slots=True)

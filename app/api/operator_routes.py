@@ -116,7 +116,7 @@ async def verify(call: Call, board: str) -> bands.Verdict:
 @Endpoint(
     "PUT",
     "/v1/bans/<player>",
-    scope="admin",
+    scope="support",
     body=moderation.BanTerms,
     body_is_optional=True,
     answer=(moderation.Ban, Accepted),
@@ -126,25 +126,25 @@ async def ban(call: Call, player: str) -> moderation.Ban | Accepted:
     return await moderation.ban(call.engine, call.database, player, call.body)
 
 
-@Endpoint("DELETE", "/v1/bans/<player>", scope="admin", answer=(moderation.Ban, Accepted))
+@Endpoint("DELETE", "/v1/bans/<player>", scope="support", answer=(moderation.Ban, Accepted))
 async def lift_ban(call: Call, player: str) -> moderation.Ban | Accepted:
     """Lift a ban, which restores the player's entries."""
     return await moderation.lift_ban(call.engine, call.database, player)
 
 
-@Endpoint("GET", "/v1/bans", scope="admin", query=moderation.BansQuery, answer=moderation.BanList)
+@Endpoint("GET", "/v1/bans", scope="support", query=moderation.BansQuery, answer=moderation.BanList)
 async def list_bans(call: Call) -> moderation.BanList:
     """The banned players, by id."""
     return await moderation.list_bans(call.database, call.query)
 
 
-@Endpoint("GET", "/v1/players/<player>/entries", scope="admin", query=ScoreStyle, answer=moderation.Dossier)
+@Endpoint("GET", "/v1/players/<player>/entries", scope="support", query=ScoreStyle, answer=moderation.Dossier)
 async def export_player(call: Call, player: str) -> moderation.Dossier:
     """All that is held on a player."""
     return await moderation.dossier(call.engine, call.database, player, call.query.scores == "string")
 
 
-@Endpoint("DELETE", "/v1/players/<player>", scope="admin", answer=(moderation.Erased, Accepted))
+@Endpoint("DELETE", "/v1/players/<player>", scope="support", answer=(moderation.Erased, Accepted))
 async def erase_player(call: Call, player: str) -> moderation.Erased | Accepted:
     """Erase a player's scores, profile and archived entries for good."""
     return await moderation.erase(call.engine, call.database, player)

@@ -33,7 +33,7 @@ def list_keys(remote: Remote) -> None:
 
 @keys.command()
 @click.argument("name")
-@click.option("--scope", type=click.Choice(["read", "write", "admin"]), required=True)
+@click.option("--scope", type=click.Choice(["read", "write", "support", "admin"]), required=True)
 @click.option("--board", "boards", multiple=True, help="Limit the key to this board. Repeatable.")
 @talks_to_service
 def create(remote: Remote, name: str, scope: str, boards: tuple[str, ...]) -> None:

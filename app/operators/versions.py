@@ -1,4 +1,4 @@
-"""Names for the states of a board's definition and pins, so that a change made from a stale copy is refused."""
+"""Versions of a board's definition and pins, so that a change made from a stale copy is refused."""
 
 from collections.abc import Collection
 from hashlib import sha256
