@@ -13,6 +13,7 @@ _RANGES = {
     "workers": (1, 256),
     "shards": (1, 64),
     "id_window_seconds": (1, 30 * 86_400),
+    "trash_days": (0, 365),
     "max_backlog": (10, 10**9),
     "max_requests_in_flight": (1, 10**6),
     "max_live_clients": (1, 10**6),
@@ -42,6 +43,7 @@ class Settings:
     shards: int | None = None
 
     id_window_seconds: int = 3600
+    trash_days: int = 7
     max_backlog: int = 200_000
     max_requests_in_flight: int = 2048
     max_live_clients: int = 5000

@@ -11,6 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from app.api.auditing import run_audited
 from app.api.caches import ShortTextCache
 from app.api.endpoints import Backend, Call, Endpoint, Headers, HttpAnswer, parse_body
 from app.games.shapes import Accepted
@@ -120,6 +121,8 @@ async def dispatch(
         strangers.large.other_reads += 1
     if body or endpoint.decoder:
         call.body = parse_body(endpoint, body)
+    if endpoint.is_audited:
+        return _reply(endpoint, call, await run_audited(endpoint, call, path_values))
     return _reply(endpoint, call, await endpoint.handler(call, **path_values))
 
 

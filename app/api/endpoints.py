@@ -86,11 +86,15 @@ class Endpoint:
     # Every read of a board that needs no key has one.
     cost: Cost | None = None
     etag: bool = False
+    # Keeps it out of the audit trail, though it is no GET.
+    changes_nothing: bool = False
 
     def __call__(self, handler: Handler) -> Handler:
         self.handler: Callable[..., Awaitable[Any]] = handler
         self.name, self.body_schema = handler.__name__, self.body_schema or self.body
         self.allows_any_origin = self.scope in (None, "read")
+        is_for_operators = self.scope in ("support", "admin") or self.method == "DELETE"
+        self.is_audited = is_for_operators and self.method != "GET" and not self.changes_nothing
         self.decoder = exact_json.decoder_for(self.body) if self.body else None
         # Parsed, by their raw text.
         self.queries = ShortTextCache(partial(_parse_query, self.query), 256)

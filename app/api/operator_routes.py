@@ -62,10 +62,10 @@ async def list_boards(call: Call) -> boards.BoardList:
     return await boards.listed(call.engine, call.database, call.query)
 
 
-@Endpoint("DELETE", BOARD, scope="admin", answer=boards.Dropped)
+@Endpoint("DELETE", BOARD, scope="admin", query=boards.DropQuery, answer=boards.Dropped)
 async def drop_board(call: Call, board: str) -> boards.Dropped:
-    """Drop a board with all its periods and archives."""
-    return await boards.drop(call.engine, call.database, board, call.key, expected(call))
+    """Drop a board with all its periods and archives. It goes to the trash, unless `forever`."""
+    return await boards.drop(call.engine, call.database, board, call.key, expected(call), call.query.forever)
 
 
 @Endpoint("POST", f"{BOARD}/seal", scope="admin", query=seals.SealQuery, answer=(seals.Sealed, Accepted))
@@ -106,7 +106,7 @@ async def rebalance(call: Call, board: str) -> bands.Rebalanced:
     return await bands.rebalance(call.engine, await call.view(board), call.query)
 
 
-@Endpoint("POST", f"{BOARD}/verify", scope="admin", answer=bands.Verdict)
+@Endpoint("POST", f"{BOARD}/verify", scope="admin", answer=bands.Verdict, changes_nothing=True)
 async def verify(call: Call, board: str) -> bands.Verdict:
     """Check kept sums, index and bounds against the plates. It is safe under traffic."""
     problems = await call.engine.verify(await call.engine.catalog.board(board))

@@ -25,6 +25,12 @@ _SECTIONS = {
         "import": ("importing.command:import_scores", "Load scores from a file or a Redis sorted set."),
         "export": ("export:export", "Write a ranking as CSV or JSON Lines."),
     },
+    "Support": {
+        "players": ("players:players", "Find players by name, and erase them."),
+        "bans": ("players:bans", "List, impose and lift bans."),
+        "trash": ("trash:trash", "List, restore and purge dropped boards."),
+        "audit": ("audit:audit", "Show who changed what."),
+    },
     "Operate": {
         "status": ("shards:status", "Show the health of every shard."),
         "keys": ("keys:keys", "List, create and revoke API keys."),

@@ -56,6 +56,13 @@ class Remote:
             self.send(method, path, None if body is None else exact_json.encode(body), query).data
         )
 
+    def every(self, path: str, field: str, cursor: str) -> list[Any]:
+        """The items of all pages. `cursor` is the parameter that takes a page's `next`."""
+        pages = [self.call("GET", path, limit=1000)]
+        while pages[-1]["next"]:
+            pages.append(self.call("GET", path, limit=1000, **{cursor: pages[-1]["next"]}))
+        return [item for page in pages for item in page[field]]
+
     def definition(self, board: str) -> Definition:
         answer = self.call("GET", board_path(board))
         fields = {name: answer[name] for name in Definition.__struct_fields__ if name in answer}

@@ -18,12 +18,12 @@ from boards.commands import Detail
 from boards.definition import MAX_INFO_BYTES, Definition, OptionalNumber, check_board_name, revise
 from boards.errors import Conflict, Invalid, NotFound, Unavailable
 from boards.layout import Layout
-from boards.times import MAX_AHEAD, SECOND, Clock, to_micros
+from boards.times import MAX_AHEAD, SECOND, Clock, to_datetime, to_micros
 from boards.views import Selection, View, authorise
 from boards.webhooks import check_change
 from engine.interface import Engine
 from record.database import Database
-from record.store import boards, installation, jobs, webhooks
+from record.store import boards, installation, jobs, trash, webhooks
 
 # In seconds: an end that is meant as "now" has passed by the time that it arrives.
 _JUST_NOW = 60
@@ -72,6 +72,11 @@ class BoardList(Struct):
 class Dropped(Struct):
     board: str
     dropped: bool = True
+    restorable_until: datetime | None = None
+
+
+class DropQuery(Struct, forbid_unknown_fields=True, frozen=True):
+    forever: Annotated[bool, Meta(description="Skip the trash.")] = False
 
 
 async def describe(engine: Engine, view: View, key: ApiKey | None) -> BoardInfo:
@@ -152,6 +157,8 @@ def _put(
         )
     if not board and (not may_create or expected is not None):
         raise NotFound(f'there is no board "{name}"; create it first', "board_not_found")
+    if not board and any(each.restore_job for each in trash.named(sql, name)):
+        raise Conflict(f'board "{name}" is being restored; wait for it, or choose another name', "restoring")
     source = _source_of_teams(sql, board, changes, key)
     if board:
         _check_version(sql, board, expected)
@@ -251,8 +258,15 @@ def _check_change(board: Board, new: Definition, now: int) -> None:
 
 
 async def drop(
-    engine: Engine, database: Database, name: str, key: ApiKey | None = ADMIN_KEY, expected: Expected = None
+    engine: Engine,
+    database: Database,
+    name: str,
+    key: ApiKey | None = ADMIN_KEY,
+    expected: Expected = None,
+    forever: bool = False,
 ) -> Dropped:
+    now, is_kept = engine.clock(), bool(engine.trash_time) and not forever
+
     def commit(sql: Any, seen: Board) -> int:
         installation.change(sql)
         board = boards.named(sql, name) if seen.source else boards.by_uid(sql, seen.uid)
@@ -267,10 +281,10 @@ async def drop(
         uid = board.uid
         boards.update(sql, uid, name=None, seal_at=None, archive_through=None)
         webhooks.forget(sql, uid)
-        return jobs.add(sql, "drop", uid, board.token)
+        return trash.add(sql, board, now) if is_kept else jobs.add(sql, "drop", uid, board.token)
 
     job = await database.write(commit, await engine.catalog.board(name))
     await engine.catalog.settled()
     # The name is gone for every reader already; the job only frees what the board held.
     await engine.finished(job, 1)
-    return Dropped(name)
+    return Dropped(name, True, to_datetime(now + engine.trash_time) if is_kept else None)

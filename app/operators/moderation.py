@@ -71,6 +71,7 @@ class Dossier(Struct):
     banned: bool
     banned_at: datetime | None
     entries: list[HeldEntry]
+    ban: BanInfo | None = None
 
 
 async def ban(engine: Engine, database: Database, player: str, terms: BanTerms) -> Ban | Accepted:
@@ -114,10 +115,11 @@ async def erase(engine: Engine, database: Database, player: str) -> Erased | Acc
         has_profile = await database.read(holdings.profile_of, player) is not None
     # Counted now too: the player's own next update erases a period before the job comes to count it.
     held = len(await database.read(holdings.everywhere, [player]))
+    has_more = has_profile or await database.read(holdings.is_in_trash, player)
     job = await engine.begin_erasure(player)
     if not await engine.finished(job) or (entries := await database.read(jobs.erased_by, job)) is None:
         return Accepted()
-    return Erased(player, has_profile or max(entries, held) > 0, max(entries, held), has_profile)
+    return Erased(player, has_more or max(entries, held) > 0, max(entries, held), has_profile)
 
 
 async def dossier(engine: Engine, database: Database, player: str, as_text: bool) -> Dossier:
@@ -140,4 +142,6 @@ async def dossier(engine: Engine, database: Database, player: str, as_text: bool
         segment = None if team else ranking.segment or None
         entries.append(HeldEntry(board.name, period, segment, score, reached_at, document, team or UNSET))
     since = ban and to_datetime(ban.banned_at)
-    return Dossier(player, profile and Raw(profile), since is not None, since, entries)
+    return Dossier(
+        player, profile and Raw(profile), since is not None, since, entries, ban and _ban_info(ban)
+    )

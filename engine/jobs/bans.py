@@ -23,7 +23,7 @@ class BanLane:
 
     async def lift_expired(self) -> bool:
         now = self._core.clock()
-        if due := bool(await self._database.read(bans.expired, now)):
+        if due := self._core.timekeeper.is_sure and bool(await self._database.read(bans.expired, now)):
             await self._database.write(bans.lift_expired, now)
         return due
 

@@ -12,7 +12,7 @@ from boards.layout import Layout
 from boards.players import pack_player
 from engine.core import Core
 from engine.jobs.steps import carry_out, log_commands, settle, to_all, write_for
-from record.store import holdings, installation, jobs, shards
+from record.store import audit, bans, holdings, installation, jobs, shards
 from record.store.jobs import Job, Lane
 from router.cohorts import Cohorts
 
@@ -29,13 +29,19 @@ async def begin(core: Core, player: str) -> int:
 
 async def _begin_all(core: Core, players: list[str]) -> list[int]:
     """In one transaction, so that a ban or a revoked key does not queue behind each of them."""
-    added, known = await core.database.write(
-        lambda sql: ([jobs.add(sql, "erase", player) for player in players], installation.get(sql))
-    )
+    added, known = await core.database.write(lambda sql: (_commit(sql, players), installation.get(sql)))
     if not known.resharding:
         commands = map(BeginErasure, map(pack_player, players), added)
         with suppress(Unavailable):
             await log_commands(core, known.layout, to_all(known.layout, commands))
+    return added
+
+
+def _commit(sql: Any, players: list[str]) -> list[int]:
+    added, ids = [jobs.add(sql, "erase", player) for player in players], [p.encode() for p in players]
+    # A ban outlasts an erasure, or a cheat could shed it.
+    bans.forget_reasons(sql, ids)
+    audit.blank(sql, ids)
     return added
 
 

@@ -11,7 +11,7 @@ from boards.commands import Archive, Command, Drop, Fence, Forget, Pin, Remove
 from boards.layout import Layout
 from boards.players import pack_player, player_hash
 from engine.core import Core
-from engine.jobs import erasures
+from engine.jobs import erasures, restoring
 from engine.jobs.steps import Overtaken, carry_out, to_all, write_for
 from record.store import (
     archiving,
@@ -47,10 +47,17 @@ class Job:
     async def _broadcast(self, *commands: Command) -> None:
         await carry_out(self._core, self._layout, to_all(self._layout, commands))
 
+    async def trash(self, token: str) -> None:
+        await self._broadcast(Drop(token))
+
+    async def restore(self, restores: int) -> None:
+        await restoring.restore(self._core, self._id, self._layout, restores)
+
     async def drop(self, uid: int, token: str) -> None:
+        """For good: at once, or from the trash."""
         await self._broadcast(Drop(token))
         left = await self._database.read(facts.of_board, token, self._layout.shards)
-        await carry_out(self._core, self._layout, [(shard, Forget(token, name)) for shard, name in left])
+        await carry_out(self._core, self._layout, [(shard, Forget(token, name)) for shard, name, _ in left])
         while some := await self._database.read(rankings.to_drop, uid):
             await self._write(rankings.mark_dropped, some)
         await self._write(rankings.forget_board_if_bare, uid)
@@ -110,9 +117,11 @@ class Job:
 def _fully_copied(sql: Any, due: Due) -> tuple[Due, list[int]]:
     """The boards that have nothing left to copy, and the ids of their copies."""
     ready, copies = [], []
+    owners = boards.by_uids(sql, (uid for uid, _, _ in due))
     for uid, token, through in due:
         if not rankings.to_archive(sql, uid, through, State.LIVE):
-            ready.append((uid, token, through))
+            # A restore since the copy has changed the token.
+            ready.append((uid, owners[uid].token if uid in owners else token, through))
             copies += rankings.to_archive(sql, uid, through, State.COPIED, State.FINAL)
     return ready, sorted(copies)
 

@@ -34,6 +34,10 @@ def lift(sql: Connection, player: str) -> int:
     return job
 
 
+def forget_reasons(sql: Connection, players: Collection[bytes]) -> None:
+    sql.execute(bans.update().where(bans.c.player.in_(players)).values(reason=None))
+
+
 def expired(sql: Connection, now: int) -> list[str]:
     return [player.decode() for player in sql.scalars(_EXPIRED, {"now": now})]
 

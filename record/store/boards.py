@@ -5,18 +5,19 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, select
 
 from boards import exact_json
 from boards.board import Board
 from boards.definition import Definition, PastRules
 from record.store import webhooks
 from record.store.pieces import in_pieces
-from record.store.tables import board_webhooks, boards
+from record.store.tables import board_webhooks, boards, trash
 
 _DEFINITION = exact_json.decoder_for(Definition)
 _PAST_RULES = exact_json.decoder_for(list[PastRules])
 _LIVE = boards.c.name.is_not(None)
+_IN_TRASH = exists().where(trash.c.board_id == boards.c.id)
 # Built once, since an idle service keeps asking them.
 _ALL = select(boards, board_webhooks.c.target).outerjoin(
     board_webhooks, board_webhooks.c.board_id == boards.c.id
@@ -40,6 +41,7 @@ def _board(row: Row[Any]) -> Board:
         cuts=msgspec.json.decode(row.cuts) if row.cuts else [],
         closed_at=row.closed_at or 0,
         team_board=row.team_board,
+        restores=row.restores or 0,
     )
 
 
@@ -72,6 +74,15 @@ def by_uids(sql: Connection, uids: Iterable[int]) -> dict[int, Board]:
 
 def listed(sql: Connection, after: str = "", limit: int | None = None) -> list[Board]:
     return _where(sql, boards.c.name > after, limit=limit)
+
+
+def kept(sql: Connection) -> dict[int, Board]:
+    """All but those that are dropped for good, by uid."""
+    return {board.uid: board for board in _where(sql, _LIVE | _IN_TRASH)}
+
+
+def resting_in_trash(sql: Connection) -> list[Board]:
+    return _where(sql, _IN_TRASH.where(trash.c.restore_job.is_(None)))
 
 
 def due_to_seal(sql: Connection, now: int, limit: int) -> list[Board]:
@@ -111,6 +122,18 @@ def update(sql: Connection, uid: int, **values: Any) -> None:
     sql.execute(boards.update().where(boards.c.id == uid, _LIVE).values(**values))
 
 
+def update_dropped(sql: Connection, uid: int, **values: Any) -> None:
+    sql.execute(boards.update().where(boards.c.id == uid, ~_LIVE).values(**values))
+
+
+def narrow_dropped(sql: Connection, shard_count: int) -> None:
+    """A board in the trash does not stand in the way of a reshard."""
+    for board in _where(sql, _IN_TRASH):
+        if board.definition.shards > shard_count:
+            board.definition.shards = shard_count
+            update_dropped(sql, board.uid, **_stored(board))
+
+
 def finish_archiving(sql: Connection, uid: int, through: int) -> None:
     this = boards.update().where(boards.c.id == uid)
     sql.execute(this.where(boards.c.archived_through < through).values(archived_through=through))
@@ -118,4 +141,4 @@ def finish_archiving(sql: Connection, uid: int, through: int) -> None:
 
 
 def forget(sql: Connection, uid: int) -> None:
-    sql.execute(boards.delete().where(boards.c.id == uid, ~_LIVE))
+    sql.execute(boards.delete().where(boards.c.id == uid, ~_LIVE, ~_IN_TRASH))

@@ -7,8 +7,11 @@ from sqlalchemy import Connection, Table, select
 
 from boards import teams
 from boards.board import Board
+from boards.order_keys import STAMP_BYTES, encode_value
+from boards.players import pack_player, player_hash
 from boards.ranking_names import segment_text
-from record.store import archiving, boards, rankings, team_sums
+from boards.scores import INT64_MIN
+from record.store import archiving, boards, facts, installation, rankings, team_sums
 from record.store.pieces import in_pieces
 from record.store.rankings import IN_ARCHIVE, IN_REDIS, State, StoredRanking
 from record.store.tables import profiles, scores, standings
@@ -59,6 +62,10 @@ def everywhere(sql: Connection, players: Collection[str]) -> list[Holding]:
     return [held[name] for name in sorted(held)]
 
 
+def is_in_trash(sql: Connection, player: str) -> bool:
+    return any(not held.board.name for held in in_redis(sql, [player]) + in_archive(sql, [player]))
+
+
 def within(held: Iterable[Holding], board_uid: int, period: int, segment: str | None) -> list[Holding]:
     """Those in one period of a board, and in one of its segments if that is given."""
     in_period = (h for h in held if (h.ranking.board_uid, h.ranking.period) == (board_uid, period))
@@ -77,7 +84,8 @@ def remove_from_archives(sql: Connection, held: Collection[Holding]) -> None:
 
 
 def erase_outside_redis(sql: Connection, players: Collection[str]) -> None:
-    """Deletes these players from the archive, and from rankings that are only waiting to be swept."""
+    """Deletes these players from the archive, the trash, and rankings that are only waiting to be swept."""
+    _erase_from_trash(sql, players)
     gained_since = {(h.ranking.id, h.player) for h in _held_in(sql, scores, players, [State.COPIED])}
     copies = _held_in(sql, standings, players, (State.COPIED, *IN_ARCHIVE))
     remove_from_archives(sql, [h for h in copies if (h.ranking.id, h.player) not in gained_since])
@@ -85,3 +93,29 @@ def erase_outside_redis(sql: Connection, players: Collection[str]) -> None:
         for holding in _held_in(sql, table, players, states):
             its = (table.c.ranking_id == holding.ranking.id, table.c.player == holding.player.encode())
             sql.execute(table.delete().where(*its))
+
+
+def _erase_from_trash(sql: Connection, players: Collection[str]) -> None:
+    count = installation.get(sql).layout.shards
+    for player, board, ranking, *_ in in_redis(sql, players):
+        home = board.shard_of(player_hash(pack_player(player)), count)
+        # Until its shard has dropped the board, the rows follow Redis.
+        if not board.name and board.token in facts.dropped_on(sql, home):
+            its = (scores.c.ranking_id == ranking.id, scores.c.player == player.encode())
+            share = sql.scalar(select(scores.c.score).where(*its, ~scores.c.hidden))
+            sql.execute(scores.delete().where(*its))
+            if share is not None and (team := teams.team_of(ranking.segment)):
+                _take_from_sum(sql, ranking, team, share)
+
+
+def _take_from_sum(sql: Connection, shares: StoredRanking, team: str, share: int) -> None:
+    """As `entries.lua` would."""
+    sums, c = rankings.find(sql, shares.board_uid, shares.period, teams.SUMS), scores.c
+    its = (c.ranking_id == (sums and sums.id), c.player == team.encode())
+    if not sql.execute(select(c.player).where(c.ranking_id == shares.id, ~c.hidden).limit(1)).first():
+        sql.execute(scores.delete().where(*its))
+    elif held := sql.execute(select(c.score, c.reached_at).where(*its)).first():
+        total = (held.score - share - INT64_MIN) % 2**64 + INT64_MIN
+        value = encode_value(total, True) + held.reached_at.to_bytes(STAMP_BYTES)
+        changed = {"score": total, "order_key": value + pack_player(team), "key_split": len(value)}
+        sql.execute(scores.update().where(*its).values(changed))

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Table, bindparam
 
 from boards import ranking_names
 from boards.commands import unpack
+from boards.names import of_profile
 from boards.order_keys import decode_score
 from boards.players import player_hash, unpack_player
 from boards.times import SECOND
@@ -129,7 +130,7 @@ def _write_profiles(sql: Connection, changed: dict[bytes, bytes | bool]) -> None
     for packed, document in changed.items():
         player = unpack_player(packed).encode()
         if isinstance(document, bytes):
-            written.append((player, player_hash(packed), document.decode()))
+            written.append((player, player_hash(packed), document.decode(), of_profile(document)))
         else:
             removed.append((player,))
     upsert(sql, profiles, written)

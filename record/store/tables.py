@@ -56,6 +56,30 @@ boards = _table(
     Column("cuts", BLOB),
     Column("closed_at", BigInteger),
     Column("team_board", ascii_text(64)),
+    Column("restores", Integer),
+)
+trash = _table(
+    "trash",
+    _key("board_id", BigInteger),
+    Column("name", ascii_text(64), nullable=False, index=True),
+    Column("dropped_at", BigInteger, nullable=False, index=True),
+    _value("drop_job", BigInteger),
+    Column("restore_job", BigInteger),
+    Column("webhook", Text),
+)
+audit = _table(
+    "audit",
+    Column("id", SERIAL, primary_key=True),
+    _value("at", BigInteger),
+    _value("key_id", ascii_text(16)),
+    _value("key_name", BLOB),
+    _value("action", ascii_text(64)),
+    Column("board", ascii_text(64)),
+    Column("player", PLAYER),
+    _value("outcome", ascii_text(8)),
+    Column("details", BLOB),
+    Index("ix_audit_board", "board", "id"),
+    Index("ix_audit_player", "player", "id"),
 )
 api_keys = _table(
     "api_keys",
@@ -152,7 +176,14 @@ update_ids = _table(
     _value("digests", BLOB),
     Index("ix_update_ids_expiry", "shard", "expires_at"),
 )
-profiles = _table("profiles", _key("player", PLAYER), _value("hash", BigInteger), _value("profile", Text))
+profiles = _table(
+    "profiles",
+    _key("player", PLAYER),
+    _value("hash", BigInteger),
+    _value("profile", Text),
+    Column("folded_name", short_bytes(256)),
+    Index("ix_profiles_name", "folded_name", "player"),
+)
 
 rankings = _table(
     "rankings",

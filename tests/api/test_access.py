@@ -3,7 +3,8 @@ import re
 import pytest
 
 from app.web.flask_app import create_flask_app
-from tests.api.support import new_key, ok, refused
+from testbed.visitor import Visitor
+from tests.api.support import new_key, ok, refused, unique
 
 BOARD = "/v1/boards/<board>"
 READS = ("", "/top", "/range", "/players/<player>", "/rank", "/stats", "/periods", "/live")
@@ -19,8 +20,18 @@ SCOPES = {
     ("POST", "/v1/scores"): "write",
     ("DELETE", f"{BOARD}/players/<player>"): "write",
     ("PUT", "/v1/players/<player>"): "write",
+    ("GET", "/v1/players"): "support",
+    ("GET", "/v1/players/<player>/entries"): "support",
+    ("DELETE", "/v1/players/<player>"): "support",
+    ("GET", "/v1/bans"): "support",
+    ("PUT", "/v1/bans/<player>"): "support",
+    ("DELETE", "/v1/bans/<player>"): "support",
 }
-WEAKER = {"read": [], "write": ["read"], "admin": ["read", "write"]}
+WEAKER = {"read": [], "write": ["read"], "support": ["read", "write"], "admin": ["read", "write", "support"]}
+SUPPORT_PAGES = re.compile(
+    r"/console(/|/sign-out|/bans(/add|/lift)?|/players|/player(/erase)?|/<path:address>"
+    r"|/boards/<board>/(top|periods|player|player/remove))?"
+)
 ROUTES = [
     (method, rule.rule)
     for rule in create_flask_app().url_map.iter_rules()
@@ -31,6 +42,7 @@ ROUTES = [
 
 def test_every_route_refuses_a_missing_unknown_or_too_weak_key(plates, make, keys):
     board, elsewhere = make(private=True), new_key(plates, "admin", boards=["elsewhere"])
+    keys = keys | {"support": new_key(plates, "support")}
     assert SCOPES.keys() < set(ROUTES)
     for method, rule in ROUTES:
         path = re.sub("<.*?>", "0", rule.replace("<board>", board.name))
@@ -49,6 +61,30 @@ def test_every_route_refuses_a_missing_unknown_or_too_weak_key(plates, make, key
                 assert "sign-in" in answer.headers.get("Location", ""), (method, rule, answer.status)
             else:
                 assert answer.status == (401 if key in (None, "plates_unknown") else 403), (method, rule)
+
+
+def test_support_may_use_its_routes_and_pages_and_no_others(plates, make):
+    board, player, key = make(private=True), unique("ann"), new_key(plates, "support")
+    for method, rule in ROUTES:
+        path = re.sub("<.*?>", player, rule.replace("<board>", board.name).replace("<int:shard>", "0"))
+        if rule.startswith("/console"):
+            visitor = Visitor(plates).sign_in(key)
+            answer = visitor.get(path) if method == "GET" else visitor.post(path)
+            is_allowed = bool(SUPPORT_PAGES.fullmatch(rule))
+        else:
+            # A feed would never end.
+            answer = plates.call(method, path + ("?limit=0" if rule.endswith("/live") else ""), key=key)
+            is_allowed = (method, rule) in SCOPES
+        assert (answer.status not in (401, 403), answer.status < 500) == (is_allowed, True), (method, rule)
+
+
+def test_a_key_limited_to_boards_reaches_nothing_that_spans_boards(plates, board):
+    for scope in ("support", "admin"):
+        key = new_key(plates, scope, boards=[board.name, "*"])
+        for method, rule in ROUTES:
+            if rule.startswith("/v1") and "<board>" not in rule and not rule.endswith(("/scores", "/ranks")):
+                refused(plates.call(method, re.sub("<.*?>", "0", rule), key=key), 403, "forbidden")
+        assert Visitor(plates).offer(key).status == 403
 
 
 def test_a_key_is_shown_once_and_stored_hashed(plates):

@@ -1,6 +1,10 @@
+import hmac
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from tests.api.support import Board, ok, refused, unique
+from testbed import wait_until
+from tests.api.support import Board, new_key, ok, refused, unique
 
 DEFAULTS = {
     "order": "desc",
@@ -125,5 +129,46 @@ def test_a_dropped_name_starts_afresh(board):
 def test_only_admins_see_the_webhook(plates, make, keys):
     webhook = {"url": f"{plates.url}/healthz", "secret": "hush"}
     board = make(webhook=webhook)
-    assert board.get(key=plates.admin_key)["webhook"] == webhook
+    assert board.get(key=plates.admin_key)["webhook"] == {"url": webhook["url"]}
     assert ["webhook" in board.get(key=key) for key in (None, *keys.values())] == [False] * 3
+
+
+def test_a_boards_answer_holds_no_secret_and_can_be_sent_back(plates, make, hook):
+    source = make(operator="increment", reset={"every": "day"}, webhook=hook.definition, max_total=10**18)
+    tiers = [{"name": "gold", "top_percent": 2.5}]
+    columns = make(columns=[{"name": "time", "decimals": 3, "display": "time"}], tiers=tiers, min_score=1.5)
+    for board in (source, make(teams_of=source.name, tiers=tiers), columns):
+        for key in (plates.admin_key, new_key(plates, "admin", boards=[board.name, source.name])):
+            shown = board.call("GET", key=key)
+            again = board.call("PUT", body=shown.body, key=key, headers={"If-Match": shown.headers["ETag"]})
+            assert (ok(again), again.headers["ETag"]) == (ok(shown), shown.headers["ETag"])
+            assert b"hush" not in shown.body
+    assert b"hush" not in plates.call("GET", "/v1/boards?limit=1000").body
+    ok(source.call("POST", "/seal", period=source.created["period"]))
+    (call,) = wait_until(lambda: hook.calls, "the event")
+    signed = call["headers"]["Plates-Timestamp"].encode() + b"." + call["body"]
+    assert call["headers"]["Plates-Signature"] == "sha256=" + hmac.digest(b"hush", signed, "sha256").hex()
+    refused(columns.put(webhook={"url": hook.definition["url"]}), 400, "invalid", "secret")
+
+
+@pytest.mark.parametrize(("path", "field"), [("", "keep"), ("/bands", "pins")])
+def test_of_changes_made_from_one_copy_only_one_counts(plates, board, path, field):
+    held = {"If-Match": board.call("GET", path).headers["ETag"]}
+    board.post("ann", 1)
+    changes = [{field: [n] if path else n} for n in range(10, 16)]
+    with ThreadPoolExecutor(6) as pool:
+        answers = list(pool.map(lambda change: board.call("PUT", path, change, headers=held), changes))
+    answers.sort(key=lambda answer: answer.status)
+    for answer in answers[1:]:
+        refused(answer, 412, "changed_meanwhile")
+    now = board.call("GET", path)
+    assert (ok(now)[field], now.headers["ETag"]) == (ok(answers[0])[field], answers[0].headers["ETag"])
+    ok(board.call("PUT", path, {}, headers={"If-Match": f'"other", W/{now.headers["ETag"]}'}))
+
+
+def test_a_tag_does_not_fit_a_new_board_of_the_same_name(board):
+    held = {"If-Match": board.call("GET").headers["ETag"]}
+    ok(board.call("DELETE", headers=held))
+    refused(board.call("PUT", json={}, headers=held), 404, "board_not_found")
+    ok(board.put(), 201)
+    refused(board.call("DELETE", headers=held), 412, "changed_meanwhile")

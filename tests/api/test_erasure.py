@@ -20,6 +20,8 @@ def test_an_erasure_says_what_it_erased(plates, make):
     ok(plates.call("PUT", f"/v1/players/{player}", {"name": "Ann"}))
     found = {"erased": True, "entries": 2, "profile": True}
     assert ok(plates.call("DELETE", f"/v1/players/{player}")) == nothing | found
+    ok(make().fill({player: 1}).call("DELETE"))
+    assert ok(plates.call("DELETE", f"/v1/players/{player}")) == nothing | {"erased": True}
 
 
 @pytest.mark.parametrize("attempt", range(4))
@@ -52,6 +54,11 @@ def test_an_erased_player_leaves_no_trace_in_redis_or_in_the_files():
         board.fill(dict.fromkeys(players, 1), at=from_now(), segment="eu", metadata="erased-metadata")
         board.post("stays", 1)
         ok(service.call("PUT", f"/v1/players/{players[0]}", {"email": "erased-address"}))
+        ok(service.call("PUT", f"/v1/players/{players[1]}", {"name": "Erased-Name"}))
+        ok(service.call("PUT", f"/v1/bans/{players[1]}", {"reason": "erased-reason"}))
+        ok(service.call("DELETE", f"/v1/bans/{players[1]}"))
+        trashed = Board.create(service).fill(dict.fromkeys(players[:5], 1), metadata="erased-trash")
+        ok(trashed.call("DELETE"))
         with ThreadPoolExecutor(20) as pool:
             leaving = [*players[:10], *players[60:70]]
             list(pool.map(lambda player: ok(service.call("DELETE", f"/v1/players/{player}")), leaving))
@@ -60,7 +67,8 @@ def test_an_erased_player_leaves_no_trace_in_redis_or_in_the_files():
         redis.save()
         held = b"".join(file.read_bytes() for file in service.data.rglob("*") if file.is_file())
         assert players[30].encode() in held
-        assert [trace for trace in (*leaving, "erased-address") if trace.encode() in held] == []
+        traces = (*leaving, "erased-address", "erased-name", "erased-reason", "erased-trash")
+        assert [trace for trace in traces if trace.encode() in held] == []
         assert ok(board.call("POST", "/verify"))["ok"]
 
 
@@ -108,3 +116,19 @@ def test_a_ban_lifts_by_itself_and_keeps_its_reason(plates, board):
     (listed,) = ok(plates.call("GET", f"/v1/bans?after={player[:-1]}&limit=1"))["bans"]
     assert (listed["player"], listed["reason"], listed["until"][:19]) == (player, "speed hack", until[:19])
     wait_until(lambda: board.top() == [(1, player, 5)], "the ban to end")
+
+
+def test_a_new_ban_replaces_reason_and_end_and_an_erasure_forgets_the_reason(plates):
+    player, until = unique("ann"), from_now(days=1)
+
+    def terms():
+        ban = ok(plates.call("GET", f"/v1/players/{player}/entries"))["ban"]
+        return ban.get("reason"), ban.get("until", "")[:19]
+
+    ok(plates.call("PUT", f"/v1/bans/{player}", {"reason": "first", "until": from_now(hours=1)}))
+    ok(plates.call("PUT", f"/v1/bans/{player}"))
+    assert terms() == (None, "")
+    ok(plates.call("PUT", f"/v1/bans/{player}", {"reason": "lives at 1 Elm St", "until": until}))
+    assert terms() == ("lives at 1 Elm St", until[:19])
+    ok(plates.call("DELETE", f"/v1/players/{player}"))
+    assert terms() == (None, until[:19])

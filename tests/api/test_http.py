@@ -103,6 +103,7 @@ def test_every_endpoint_without_a_body_refuses_one_that_says_something(plates, b
     for rule in bodiless:
         path = rule.build({name: board.name if name == "board" else 0 for name in rule.arguments})[1]
         path += {"get_rank": "?score=1", "seal_period": "?period=all"}.get(rule.endpoint, "")
+        path += "?name=a" if rule.endpoint == "find_players" else ""
         answer = plates.call(endpoints.ENDPOINTS[rule.endpoint].method, path, {"until": "tomorrow"})
         refused(answer, 400, "invalid", "until: unknown field")
     assert board.get()["total"] == 0

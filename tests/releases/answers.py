@@ -73,11 +73,12 @@ def read_everything(service, players, segments):
 
 
 def differences(old, new, where=""):
-    """Fields that only `new` has are no difference."""
+    """Fields that only `new` has are no difference, nor is a webhook's secret, which it keeps to itself."""
     if isinstance(old, dict) and isinstance(new, dict):
         for name, value in old.items():
             if name not in new:
-                yield f"{where} {name}: it was {value!r}, and is gone"
+                if (where[-8:], name) != (" webhook", "secret"):
+                    yield f"{where} {name}: it was {value!r}, and is gone"
             elif name in _CURSORS:
                 yield from differences(bool(value), bool(new[name]), f"{where} {name}")
             else:

@@ -129,6 +129,18 @@ def today(data, receiver):
     return Plates(data=data, admin_key=None, workers=1)
 
 
+def test_its_profiles_are_found_by_name_and_its_boards_come_back_from_the_trash(stopped, receiver, tmp_path):
+    with today(copy_of(stopped.data, tmp_path / "data"), receiver) as service:
+        for name, players in (("aN", ["ann"]), ("4", ["42"]), ("erased", [])):
+            found = ok(service, "GET", f"/v1/players?name={name}")["players"]
+            assert [each["player"] for each in found] == players
+        assert service.call("POST", "/v1/boards/dropped/restore").status == 404
+        for board in ("plain", "dense", "columns", "xp", "spread", "daily", "monthly"):
+            ok(service, "DELETE", f"/v1/boards/{board}")
+            ok(service, "POST", f"/v1/boards/{board}/restore")
+        check_whole(service, stopped)
+
+
 def test_data_opens_whole_after_a_clean_stop(stopped, receiver, tmp_path):
     with today(copy_of(stopped.data, tmp_path / "data"), receiver) as service:
         check_whole(service, stopped)
