@@ -46,6 +46,8 @@ class Board:
     source: "Board | None" = None
     # The layout in force when the board was read: its `shards` only has meaning under that one.
     layout: Layout = field(default=Layout(1, 1))
+    # How often it has come back from the trash, each time under a new token.
+    restores: int = 0
 
     def __post_init__(self) -> None:
         columns = self.definition.score_columns
@@ -62,7 +64,9 @@ class Board:
         self.lowest = self._bound(self.definition.min_score)
         self.highest = self._bound(self.definition.max_score)
         # Names the board in Redis and in the log, and tells the scripts its shape.
-        self.token = ranking_names.token_of(self.uid, (self.source or self).dense, len(columns))
+        self.token = ranking_names.token_of(
+            self.uid, (self.source or self).dense, len(columns), self.restores
+        )
         self.min_total = self._bound(self.definition.min_total)
         self.max_total = self._bound(self.definition.max_total)
         has_totals = (self.min_total, self.max_total) != (None, None)

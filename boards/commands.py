@@ -195,6 +195,35 @@ class Rewind(Command):
     second: int
 
 
+class RestoreFact(Command):
+    KIND = 30
+    board: str
+    name: bytes
+    value: bytes
+
+
+class RestoreEntry(Command):
+    """An entry of a board that is coming back from the trash, as the record holds it."""
+
+    KIND = 31
+    ranking: RankingName
+    player: bytes
+    hash: int
+    value: bytes
+    hidden: bool
+    metadata: bytes | None
+    confirmed: int | None
+    attempts: int | None
+
+
+class EndRestore(Command):
+    """A board that is not whole is dropped again."""
+
+    KIND = 32
+    board: str
+    is_whole: bool
+
+
 KINDS: tuple[type[Command], ...] = (*Command.__subclasses__(), RichScore)
 
 

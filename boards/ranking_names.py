@@ -1,6 +1,7 @@
 """A ranking's name in Redis and in the log: `<board token>.<period>.<segment in hex>`.
 
 A token is the board's uid, then `d` for dense ranks or else `c`, then its number of columns.
+Each restore from the trash adds `BOARD_UIDS` to the uid there.
 """
 
 import re
@@ -10,6 +11,7 @@ from boards.commands import RankingName
 
 # Python and Lua read this pattern alike. The last group marks a dense ranking's twin.
 GRAMMAR = "^([0-9]+([cd])([1-5]))[.]([-]?[0-9]+)[.]([0-9a-f]*)([.]?d?)$"
+BOARD_UIDS = 2**32
 
 
 class RankingId(NamedTuple):
@@ -18,12 +20,12 @@ class RankingId(NamedTuple):
     segment: str
 
 
-def token_of(uid: int, dense: bool, columns: int) -> str:
-    return f"{uid}{'d' if dense else 'c'}{columns}"
+def token_of(uid: int, dense: bool, columns: int, restores: int) -> str:
+    return f"{uid + restores * BOARD_UIDS}{'d' if dense else 'c'}{columns}"
 
 
 def uid_of(token: str) -> int:
-    return int(token[:-2])
+    return int(token[:-2]) % BOARD_UIDS
 
 
 def segment_bytes(segment: str) -> bytes:

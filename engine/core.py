@@ -44,6 +44,8 @@ class Core:
     # The background roles that somebody must run.
     roles: list[str]
     event_lag: "EventLag | None" = None
+    # For how many microseconds a dropped board can be restored.
+    trash_time: int = 0
     _hurry: defaultdict[int, asyncio.Event] = field(default_factory=lambda: defaultdict(asyncio.Event))
 
     def __post_init__(self) -> None:

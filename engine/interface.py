@@ -8,7 +8,7 @@ from typing import TypeVar
 from boards.board import Board
 from boards.pages import Ranking
 from boards.views import View
-from engine import bands, clock_repair, rankings, shards, status
+from engine import audit, bands, clock_repair, rankings, shards, status
 from engine.core import PATIENCE_SECONDS, Core
 from engine.jobs import erasures
 from engine.writes import submitting
@@ -22,6 +22,7 @@ class Engine:
         self._core = core
         self.clock = core.clock
         self.catalog = core.catalog
+        self.trash_time = core.trash_time
         # Writing.
         self.submit = partial(submitting.submit, core)
         self.begin_erasure = partial(erasures.begin, core)
@@ -36,6 +37,8 @@ class Engine:
         self.verify = partial(bands.verify, core)
         self.status = partial(status.status, core)
         self.check_ready = partial(status.check_ready, core)
+        self.begin_audit = partial(audit.begin, core)
+        self.end_audit = partial(audit.end, core)
         self.rebuild = partial(shards.rebuild, core)
         self.skip = partial(shards.skip, core)
         self.reshard = partial(shards.reshard, core)

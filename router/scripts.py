@@ -53,6 +53,8 @@ class Scripts:
             "TEAM_SHARES": teams.SHARE_TAG.hex(),
             "TEAM_SUMS": ranking_names.segment_bytes(teams.SUMS).hex(),
             "SOURCE_FACT": facts.SOURCE,
+            "RESTORED_FACT": facts.RESTORED.decode(),
+            "BOARD_UIDS": ranking_names.BOARD_UIDS,
             "DROPPED_BOARDS_A_FACT": facts.DROPPED_BOARDS_A_FACT,
             "REDIS_FORMAT": REDIS_FORMAT,
             "MAX_SEGMENTS": sizes.segments,

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from app.api.conditions import tagged
 from app.api.endpoints import Call, Endpoint, HttpAnswer
 from app.games import periods, player_ranks, players, rankings, scores, shapes, stats, updates
 from app.games.live import LiveQuery
 from app.games.shapes import Accepted
 from app.games.shares import RANK_COST, ROW_COST, SMALL_COST
-from app.operators import boards
-from boards.access import require
+from app.operators import boards, versions
+from boards.access import allows, require
 from boards.errors import Invalid
 from boards.views import ScoreStyle, Selection
 
@@ -98,9 +99,11 @@ async def post_scores(call: Call) -> scores.Results | Accepted:
 
 
 @Endpoint("GET", BOARD, scope=None, query=Selection, answer=boards.BoardInfo, cost=_one_rank)
-async def get_board(call: Call, board: str) -> boards.BoardInfo:
+async def get_board(call: Call, board: str) -> boards.BoardInfo | HttpAnswer:
     """A board's definition, its period and its number of players."""
-    return await boards.describe(call.engine, await call.view(board), call.key)
+    found = await call.engine.catalog.board(board)
+    info = await boards.describe(call.engine, await call.view(board), call.key)
+    return tagged(info, versions.of_definition(found)) if allows(call.key, "admin", board) else info
 
 
 @Endpoint(

@@ -20,11 +20,7 @@ def boards() -> None:
 @talks_to_service
 def list_boards(remote: Remote) -> None:
     """List every board."""
-    page = remote.call("GET", "/v1/boards", limit=1000)
-    found = page["boards"]
-    while page["next"]:
-        page = remote.call("GET", "/v1/boards", limit=1000, after=page["next"])
-        found += page["boards"]
+    found = remote.every("/v1/boards", "boards", "after")
     if printed_as_json({"boards": found}):
         return
     if not found:
@@ -156,11 +152,16 @@ def seal(remote: Remote, board: str, period: str, yes: bool) -> None:
 
 @boards.command()
 @click.argument("board")
+@click.option("--forever", is_flag=True, help="Skip the trash.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @talks_to_service
-def drop(remote: Remote, board: str, yes: bool) -> None:
-    """Delete a board with all its periods, for good."""
+def drop(remote: Remote, board: str, forever: bool, yes: bool) -> None:
+    """Move a board with all its periods to the trash."""
     if not yes:
-        click.confirm(f"Delete {board!r} at {remote.url} and all its scores for good?", abort=True, err=True)
-    if not printed_as_json(remote.call("DELETE", board_path(board)) | {"url": remote.url}):
+        how = " for good" if forever else ""
+        click.confirm(f"Drop {board!r} at {remote.url} with all its scores{how}?", abort=True, err=True)
+    answer = remote.call("DELETE", board_path(board), forever="true" if forever else None)
+    if not printed_as_json(answer | {"url": remote.url}):
         say(f"Dropped {board} at {remote.url}.")
+        if until := answer.get("restorable_until"):
+            say(f"Until {until}, `plates trash restore {board}` brings it back.")

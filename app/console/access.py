@@ -7,6 +7,7 @@ from flask import Blueprint, g, make_response, redirect, render_template, reques
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
+from app.console import rights
 from app.console.bridge import bridge, run
 from app.operators import sessions
 from boards.errors import Forbidden, Unauthorized
@@ -30,6 +31,7 @@ def guard() -> None:
     run(bridge.engine.catalog.renew())
     if request.endpoint != "console.access.sign_in":
         g.key = run(sessions.identify(bridge.engine, bridge.database, g.token))
+        rights.check()
     if request.method == "POST":
         is_ours = request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
         if not (

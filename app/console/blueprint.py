@@ -3,7 +3,7 @@
 from flask import Blueprint, Response, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from app.console import access, board_pages, filters, player_pages, service_pages, tuning_pages
+from app.console import access, auditing, board_pages, filters, player_pages, service_pages, tuning_pages
 from boards.errors import PlatesError, Unauthorized
 
 # Python's URL parser keeps the addresses of recent redirects, however long they are.
@@ -24,6 +24,8 @@ def create_console() -> Blueprint:
         console.register_blueprint(module.pages)
     console.add_url_rule("/", "home", lambda: redirect(url_for("console.boards.index")))
     console.before_request(access.guard)
+    console.before_request(auditing.begin)
+    console.after_request(auditing.end)
     console.after_request(_add_headers)
     console.context_processor(lambda: {"csrf_token": access.csrf_token, "link": filters.link})
     console.register_error_handler(PlatesError, _error_page)

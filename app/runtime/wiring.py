@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from boards.errors import Misconfigured, Unavailable
-from boards.times import Clock
+from boards.times import SECOND, Clock
 from config.settings import Settings
 from engine.catalog import Catalog
 from engine.core import Core
@@ -247,6 +247,7 @@ async def open_core(
                 id_window,
                 settings.roles,
                 lag,
+                trash_time=settings.trash_days * 86_400 * SECOND,
             )
     finally:
         watching.cancel()

@@ -132,7 +132,8 @@ class HttpEntry:
         seconds = perf_counter() - started
         self._timings.note(name, status, seconds)
         if self._logs_all or (
-            method != "GET" and (endpoint.scope == "admin" if endpoint else name.startswith("console."))
+            method != "GET"
+            and (endpoint.scope in ("support", "admin") if endpoint else name.startswith("console."))
         ):
             facts = {
                 "request_id": request_id,

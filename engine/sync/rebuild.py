@@ -10,7 +10,7 @@ from typing import Any
 from boards.errors import Unavailable
 from boards.order_keys import STAMP_BYTES
 from boards.players import pack_player
-from engine.sync import room
+from engine.sync import early_drops, room
 from engine.sync.stores import ShardStores
 from record.scan import Scan
 from record.store import installation, shards, snapshot
@@ -52,6 +52,7 @@ class Rebuild:
         loader = Loader(stores.redis, epoch, stores.router.sizes)
         try:
             async with turn:
+                await early_drops.note(stores, record)
                 await self._load(loader, epoch)
                 await loader.finish(record.checkpoint, record.clock, stores.layout.version)
         except NoRoom:

@@ -25,6 +25,7 @@ def switch(sql: Connection, version: int, shard_count: int, spread: tuple[int, i
     if old.version >= version:
         return
     _share_facts(sql, old.shards, shard_count)
+    boards.narrow_dropped(sql, shard_count)
     if spread and (board := boards.by_uid(sql, spread[0])):
         board.definition.shards = spread[1]
         boards.save(sql, board)
@@ -34,7 +35,7 @@ def switch(sql: Connection, version: int, shard_count: int, spread: tuple[int, i
     clock = max(record.clock for record in shards.get_all(sql))
     for shard in range(shard_count):
         shards.update(sql, shard, clock=clock, may_overwrite=False)
-    _deal_update_ids(sql, shard_count, {board.uid: board for board in boards.listed(sql)})
+    _deal_update_ids(sql, shard_count, boards.kept(sql))
     installation.change(sql, layout=version, shards=shard_count, resharding=False)
 
 

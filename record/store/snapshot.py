@@ -9,11 +9,12 @@ from sqlalchemy import ColumnElement, Connection, LargeBinary, Select, case, fun
 
 from boards.board import Board
 from boards.commands import DIGEST_BYTES, RankingName
-from boards.facts import PLAYER_SCOPES, is_dropped
+from boards.facts import PLAYER_SCOPES
 from boards.layout import Layout
 from boards.players import ROUTES
 from record.server.connections import allow_long_queries
 from record.store import boards, rankings
+from record.store.facts import dropped_on
 from record.store.pieces import in_pieces
 from record.store.rankings import StoredRanking
 from record.store.tables import facts, profiles, scores, update_ids
@@ -70,15 +71,12 @@ def groups(sql: Connection, shard: int, layout: Layout) -> list[Group]:
         facts.c.shard == shard, facts.c.name == b"archived", facts.c.scope.not_in(PLAYER_SCOPES)
     )
     gone_through = {row.scope: int(row.value) for row in sql.execute(archived)}
-    dropped = select(facts.c.name, facts.c.value).where(facts.c.shard == shard, facts.c.scope == "dropped")
-    letters = dict(sql.execute(dropped).tuples().all())
-    stored = [ranking for ranking in rankings.in_redis(sql) if not is_dropped(letters, ranking.board_uid)]
-    owners = boards.by_uids(sql, (ranking.board_uid for ranking in stored))
+    dropped, stored, owners = dropped_on(sql, shard), rankings.in_redis(sql), boards.kept(sql)
     # By how many shards their board has, and which of those this one is.
     by_share = defaultdict(list)
     for ranking in stored:
         board = owners.get(ranking.board_uid)
-        if not board or not board.name or ranking.period <= gone_through.get(board.token, -1):
+        if not board or board.token in dropped or ranking.period <= gone_through.get(board.token, -1):
             continue
         homes = board.shards(layout.shards)
         if shard in homes:

@@ -8,6 +8,7 @@ local facts = require("facts")
 local garbage = require("garbage")
 local index = require("index")
 local rankings = require("rankings")
+local restoring = require("restoring")
 local rewinding = require("rewinding")
 local shard = require("shard")
 local sources = require("sources")
@@ -56,6 +57,11 @@ local function drop(c)
   free_periods(c.board, math.huge)
 end
 
+local function end_restore(c)
+  if not restoring.is_loading(facts.board(c.board)) then return end
+  if c.is_whole then batch.set_fact(c.board, constants.RESTORED_FACT, "1") else drop(c) end
+end
+
 local function forget(c)
   sources.save()
   batch.set_fact(c.board, c.name, false)
@@ -71,7 +77,7 @@ end
 
 local function settle(c)
   local r, hash = rankings.open(c.ranking), index.hash(c.player)
-  if rankings.gone(r) or erasures.catch_up(r, c.player, hash) then return end
+  if rankings.gone(r) or restoring.is_loading(r.board) or erasures.catch_up(r, c.player, hash) then return end
   entries.each_in_period(r, c.player, hash, bans.match)
 end
 
@@ -103,4 +109,7 @@ return {
   [constants.KIND_FORGET] = forget,
   [constants.KIND_REOPEN] = rewinding.reopen,
   [constants.KIND_REWIND] = rewinding.rewind,
+  [constants.KIND_RESTOREFACT] = restoring.fact,
+  [constants.KIND_RESTOREENTRY] = restoring.entry,
+  [constants.KIND_ENDRESTORE] = end_restore,
 }

@@ -66,7 +66,7 @@ def test_a_key_limited_to_boards_keeps_the_webhook_but_cannot_change_it(plates, 
     ):
         refused(target.call("PUT", json={"webhook": webhook}, key=key), 403, "forbidden", "webhook")
     for changes in ({"keep": 2}, {"keep": 3, "webhook": hook.definition}):
-        assert ok(board.call("PUT", json=changes, key=key))["webhook"] == hook.definition
+        assert ok(board.call("PUT", json=changes, key=key))["webhook"] == {"url": hook.definition["url"]}
 
 
 def test_a_restored_copy_holds_its_webhooks_until_they_are_resumed(own, hook, tmp_path):

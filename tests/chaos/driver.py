@@ -21,6 +21,7 @@ from tests.chaos.probe import ProbeReader, ProbeWriter
 from tests.chaos.report import FaultResult, Report
 from tests.chaos.stage import Stage
 from tests.chaos.traffic import PATIENT_SECONDS, Route, Traffic
+from tests.chaos.undertaker import Undertaker
 from tests.chaos.writers import GameServer
 
 # How long each game server waits for an answer. The hasty ones leave a request behind, and repeat it.
@@ -103,6 +104,7 @@ class _Run:
             *self.probes,
             Moderator(traffic, Route(orders[0]), "suspect", seed),
             Suspender(traffic, Route(orders[1]), "suspended", seed),
+            Undertaker(traffic, Route(orders[0]), "trashed", seed),
             Eraser(traffic, Route(orders[1]), "erased", seed),
             *(
                 GameServer(traffic, Route(orders[number % 2], timeout), f"game{number}", seed, rate=rate)

@@ -68,7 +68,7 @@ def test_archiving_and_freeing(filled, counting, redis):
 def test_dropping(filled, counting):
     filled.persist()
     with counting() as spent:
-        assert filled.call("DELETE", "/v1/boards/b").status == 200
+        assert filled.call("DELETE", "/v1/boards/b?forever=true").status == 200
         filled.archive()
     assert 0 < spent["statements"] < 30
     with filled.core.database.reading() as sql:

@@ -1,6 +1,7 @@
 """Does random things to a service and to the model alike, and compares what they answer."""
 
 import uuid
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from urllib.parse import urlencode
@@ -67,6 +68,21 @@ class Game:
         del self.world.boards[board.name]
         self._from_source.clear()
         assert self.call("GET", f"/v1/boards/{board.name}/top", status=404)["code"] == "board_not_found"
+
+    @contextmanager
+    def in_trash(self, board):
+        """Drops a board, and restores it afterwards. The model keeps it meanwhile, for bans and erasures."""
+        names = [name for name in (board.team_board, board.name) if name]
+        for name in names:
+            self.call("DELETE", f"/v1/boards/{name}")
+        yield
+        for name in reversed(names):
+            assert self.call("POST", f"/v1/boards/{name}/restore")["board"] == name
+
+    def erase_everywhere(self, player):
+        """Unlike `erase`, it does not count the entries: the answer leaves out those in the trash."""
+        self.call("DELETE", f"/v1/players/{in_path(player)}")
+        self.world.erase(player)
 
     def some_board(self):
         return self.rng.choice(list(self.world.boards.values()))

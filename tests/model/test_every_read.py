@@ -83,6 +83,7 @@ class Service(RuleBasedStateMachine):
             *(self.pin, self.pin, game.rebalance, self.service.rebalance),
             *(self.reach_midnight, self.reach_midnight, self.seal_and_archive, self.seal_and_archive),
             *(self.service.persist, self.rebuild, self.drop_and_create_again, self.seal_by_hand),
+            self.drop_and_restore,
         ]
 
     @rule()
@@ -132,6 +133,14 @@ class Service(RuleBasedStateMachine):
         self.game.drop(board)
         self.create(board.name, board.style)
         self.game.post_many(150)
+
+    def drop_and_restore(self):
+        game = self.game
+        erase = partial(game.erase_everywhere, game.some_player())
+        with game.in_trash(game.some_board()):
+            for step in self.rng.sample([game.ban, game.lift_ban, erase, self.service.rebuild], 3):
+                step()
+        game.check_all()
 
     @invariant()
     def reads_equal_the_model(self):

@@ -34,7 +34,7 @@ def ranking_keys(redis):
 
 
 def test_a_dropped_board_leaves_no_key_and_no_fact_of_its_own(service, redis):
-    assert service.call("DELETE", "/v1/boards/b").status == 200
+    assert service.call("DELETE", "/v1/boards/b?forever=true").status == 200
     service.rebalance()
     assert ranking_keys(redis) == []
     assert not [key for key in keys(redis) if key.startswith("periods:")]
