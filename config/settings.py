@@ -15,6 +15,7 @@ _RANGES = {
     "id_window_seconds": (1, 30 * 86_400),
     "history_days": (1, 3650),
     "history_megabytes": (1, 10**7),
+    "trash_days": (0, 365),
     "max_backlog": (10, 10**9),
     "max_requests_in_flight": (1, 10**6),
     "max_live_clients": (1, 10**6),
@@ -46,6 +47,7 @@ class Settings:
     id_window_seconds: int = 3600
     history_days: int = 30
     history_megabytes: int = 2000
+    trash_days: int = 7
     max_backlog: int = 200_000
     max_requests_in_flight: int = 2048
     max_live_clients: int = 5000

@@ -57,6 +57,8 @@ class Scripts:
             "RACED_FACT": history.RACED,
             "RACED_STEPS": sizes.raced_steps,
             "SOURCE_FACT": facts.SOURCE,
+            "RESTORED_FACT": facts.RESTORED.decode(),
+            "BOARD_UIDS": ranking_names.BOARD_UIDS,
             "DROPPED_BOARDS_A_FACT": facts.DROPPED_BOARDS_A_FACT,
             "REDIS_FORMAT": REDIS_FORMAT,
             "MAX_SEGMENTS": sizes.segments,

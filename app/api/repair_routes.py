@@ -10,7 +10,7 @@ from boards.views import Selection
 @Endpoint(
     "GET",
     f"{BOARD}/players/<player>/history",
-    scope="admin",
+    scope="support",
     query=history.HistoryQuery,
     answer=history.PlayerHistory,
 )
@@ -20,7 +20,7 @@ async def get_history(call: Call, board: str, player: str) -> history.PlayerHist
     return await history.of_player(call.engine, call.database, found, player, call.query)
 
 
-@Endpoint("GET", f"{BOARD}/history", scope="admin", query=history.ExportQuery, answer=history.BoardHistory)
+@Endpoint("GET", f"{BOARD}/history", scope="support", query=history.ExportQuery, answer=history.BoardHistory)
 async def get_board_history(call: Call, board: str) -> history.BoardHistory:
     """Every player's history, oldest first, in large pages."""
     return await history.of_board(
@@ -31,7 +31,7 @@ async def get_board_history(call: Call, board: str) -> history.BoardHistory:
 @Endpoint(
     "POST",
     f"{BOARD}/undo",
-    scope="admin",
+    scope="support",
     query=repairs.UndoQuery,
     body=repairs.Mistake,
     answer=repairs.Undone,
@@ -47,7 +47,7 @@ async def undo(call: Call, board: str) -> repairs.Undone:
 @Endpoint(
     "PUT",
     f"{BOARD}/players/<player>",
-    scope="admin",
+    scope="support",
     query=repairs.PeriodQuery,
     body=repairs.Correction,
     answer=(repairs.Corrected, Accepted),

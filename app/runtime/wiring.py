@@ -249,6 +249,7 @@ async def open_core(
                 Limits(settings.history_days * 86_400 * SECOND, settings.history_megabytes * 10**6),
                 settings.roles,
                 lag,
+                trash_time=settings.trash_days * 86_400 * SECOND,
             )
     finally:
         watching.cancel()
