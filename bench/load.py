@@ -22,6 +22,10 @@ from testbed.probes import MIB, private_redis, process_mib, sampling
 
 LOCUSTFILES = Path(__file__).parents[1] / "locustfiles"
 _MAX_DENSE_PLAYERS = 200_000
+LEAGUE = {
+    "reset": {"every": "month"},
+    "groups": {"size": 30, "divisions": ["bronze", "silver", "gold"], "promote": 7, "relegate": 5},
+}
 
 
 def vitals(service, redis):
@@ -96,6 +100,51 @@ def erasing(service, count):
     print(done.result())
 
 
+@contextmanager
+def ending_halfway(service, seconds):
+    """Counts from the first write, since reading a large league's points first takes an unknown time."""
+
+    def head():
+        return status_of(service)["shards"][0]["head"]
+
+    def end(idle):
+        while head() < idle + 20:
+            if done.wait(0.5):
+                return
+        time.sleep(seconds / 2)
+        period = service.call("GET", "/v1/boards/bench").json["period"]
+        expect(service.call("POST", f"/v1/boards/bench/seal?period={period}"), 200, 202)
+        print(f"The period was ended at {datetime.now():%T}.", flush=True)
+
+    done = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        ending = pool.submit(end, head())
+        try:
+            yield
+        finally:
+            done.set()
+    ending.result()
+
+
+def run_locust(service, players, seconds, load, definition, more):
+    options = (
+        f"--headless --only-summary --board bench --players {players} -t {seconds + 4}s -H {service.url}"
+    )
+    command = [sys.executable, "-m", "locust", "-f", LOCUSTFILES / f"{load}.py", *options.split(), *more]
+    redis = private_redis(service)
+    with sampling(lambda: vitals(service, redis), 2) as samples:
+        done = subprocess.run([*command, "--definition", json.dumps(definition)], env=service.environment)
+    report(samples)
+    return done.returncode
+
+
+def on_league(service, players, seconds, load, rollover, more):
+    """Returns Locust's exit code."""
+    populations.load(service, "bench", Population(players), **LEAGUE)
+    with ending_halfway(service, seconds) if rollover else nullcontext():
+        return run_locust(service, players, seconds, load, LEAGUE, more)
+
+
 def run(
     players, seconds, load="mixed", kafka=False, rollover=False, lookups=0, erasures=0, more=(), **settings
 ):
@@ -118,18 +167,12 @@ def run(
             print(f"The period ends at {ends.astimezone():%T}.")
         populations.load(service, "bench", Population(players), **definition)
         time.sleep(3)
-        options = (
-            f"--headless --only-summary --board bench --players {players} -t {seconds + 4}s -H {service.url}"
-        )
-        command = [sys.executable, "-m", "locust", "-f", LOCUSTFILES / f"{load}.py", *options.split(), *more]
-        redis = private_redis(service)
         strangers = looking_up(service, dense, lookups) if lookups else nullcontext()
         leaving = erasing(service, erasures) if erasures else nullcontext()
-        with strangers, leaving, sampling(lambda: vitals(service, redis), 2) as samples:
-            done = subprocess.run([*command, "--definition", json.dumps(definition)], env=service.environment)
-        report(samples)
+        with strangers, leaving:
+            exit_code = run_locust(service, players, seconds, load, definition, more)
         service.stop()
-        return done.returncode
+        return exit_code
 
 
 def main():
@@ -139,6 +182,7 @@ def main():
     parser.add_argument("--load", choices=("mixed", "write", "read"), default="mixed")
     parser.add_argument("--kafka", action="store_true", help="keep the log in Kafka")
     parser.add_argument("--rollover", action="store_true", help="end a period in the middle of the run")
+    parser.add_argument("--league", action="store_true", help="seat the players in groups of 30")
     parser.add_argument(
         "--lookups",
         type=int,
@@ -151,6 +195,13 @@ def main():
     parser.epilog = "Other options go to Locust, such as --updates-a-second."
     options, more = parser.parse_known_args()
     settings = {"data": options.data.resolve()} if options.data else {}
+    if options.league:
+        if options.kafka or options.lookups or options.erasures:
+            parser.error("--league goes with none of --kafka, --lookups and --erasures")
+        with Plates(**settings) as service:
+            sys.exit(
+                on_league(service, options.players, options.seconds, options.load, options.rollover, more)
+            )
     kind = (options.load, options.kafka, options.rollover, options.lookups, options.erasures, more)
     sys.exit(run(options.players, options.seconds, *kind, **settings))
 

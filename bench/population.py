@@ -7,17 +7,18 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import md5
-from itertools import islice
+from itertools import count, islice
 
 import msgspec
 
+from boards import leagues
 from boards.commands import pack
-from boards.order_keys import STAMP_BYTES
+from boards.order_keys import STAMP_BYTES, encode_number
 from boards.players import pack_player, player_hash
 from boards.times import system_clock
 from record.bulk import upsert
 from record.database import Database
-from record.store import boards, results, tables
+from record.store import boards, installation, results, tables
 from testbed import wait_until
 
 _WORDS = ("Shadow", "pixel", "Zoë", "night_owl", "龍", "xX_Sniper", "Tiny Titan", "GG")
@@ -108,18 +109,25 @@ def write_to_record(service, name, population, period=0):
             board = boards.named(sql, name)
             ranking = board.ranking(period).encode()
             targets = results.find_targets(sql, [ranking])
-        stamp = system_clock() - population.players
+        stamp, seats = system_clock() - population.players, count()
         for rows in population.chunks(200_000):
             entries = []
             for player, score in rows:
                 packed, stamp = pack_player(player), stamp + 1
                 value = board.encode([score]) + stamp.to_bytes(STAMP_BYTES)
+                if board.groups:
+                    value = encode_number(next(seats) // board.groups.size + 1) + value
                 entries.append((ranking, packed, player_hash(packed), value))
             written, _ = results.score_rows(
                 results.Changes([pack((0, entries, [], [], 0, b"", [], []))]), targets
             )
             with database.writing() as sql:
                 upsert(sql, tables.scores, written)
+        if board.groups:
+            with database.writing() as sql:
+                (home,) = board.shards(installation.get(sql).layout.shards)
+                fact = (f"{leagues.SEATS}{period}:0".encode(), b"%d" % population.players)
+                upsert(sql, tables.facts, [(home, board.token, *fact)])
 
 
 def rebuild(service):

@@ -55,6 +55,7 @@ class Board:
         self.ends_at = to_micros(self.definition.ends_at) if self.definition.ends_at else NEVER * SECOND
         self.calendar = Calendar(self.definition.reset, self.cuts, -(-self.ends_at // SECOND))
         self.has_periods = bool(self.definition.reset or self.cuts or self.definition.ends_at)
+        self.groups = self.definition.groups
         self.dense = self.definition.ranks == "dense"
         self.ties_share_rank = self.definition.ranks != "ordinal"
         self.detail = Detail.TIES if self.ties_share_rank else Detail.OFFSET
@@ -62,13 +63,19 @@ class Board:
         self.lowest = self._bound(self.definition.min_score)
         self.highest = self._bound(self.definition.max_score)
         # Names the board in Redis and in the log, and tells the scripts its shape.
-        self.token = ranking_names.token_of(self.uid, (self.source or self).dense, len(columns))
+        self.token = ranking_names.token_of(
+            self.uid, (self.source or self).dense, len(columns), bool(self.groups)
+        )
         self.min_total = self._bound(self.definition.min_total)
         self.max_total = self._bound(self.definition.max_total)
         has_totals = (self.min_total, self.max_total) != (None, None)
         # Whether an update needs more than a `Score` command says.
         self.has_rules = bool(
-            has_totals or self.definition.max_attempts or self.definition.window > 1 or self.source
+            has_totals
+            or self.definition.max_attempts
+            or self.definition.window > 1
+            or self.source
+            or self.groups
         )
         self._latest_ranking: tuple[int | None, RankingName] = (None, RankingName(""))
         self._windows: dict[int, list[Period]] = {}

@@ -92,6 +92,32 @@ class RichScore(Score, kw_only=True):
         return (1 + len(self.segments)) * (1 + len(self.later_periods))
 
 
+class LeagueScore(RichScore, kw_only=True):
+    """An update of a board with groups. Its score is without the group."""
+
+    KIND = 17
+    # Size, promote, relegate, the highest division's number, and whether ties share a rank.
+    rules: tuple[int, int, int, int, bool]
+    # When the period after its own starts.
+    next_period: int
+
+
+class StoreDivisions(Command):
+    """Stores the divisions that follow from some of a sealed ranking's groups, from the order key `start`."""
+
+    KIND = 18
+    ranking: RankingName
+    start: bytes
+
+
+class RevertDivisions(Command):
+    """In the ranking of stored divisions, takes back some that follow from periods after this one."""
+
+    KIND = 19
+    ranking: RankingName
+    period: int
+
+
 class Remove(Command):
     KIND = 2
     ranking: RankingName
@@ -195,7 +221,7 @@ class Rewind(Command):
     second: int
 
 
-KINDS: tuple[type[Command], ...] = (*Command.__subclasses__(), RichScore)
+KINDS: tuple[type[Command], ...] = (*Command.__subclasses__(), RichScore, LeagueScore)
 
 
 def _as_list(command: Command) -> tuple[Any, ...]:

@@ -10,6 +10,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from boards.errors import Conflict, Invalid
 from boards.layout import MAX_SHARDS
+from boards.leagues import Groups
 from boards.periods import Calendar, Reset, check_year
 from boards.scores import format_score, parse_score
 
@@ -85,6 +86,7 @@ class Definition(Struct, forbid_unknown_fields=True, kw_only=True):
     display: Display | None = None
     info: Any = None
     teams_of: Name | None = None
+    groups: Groups | None = None
 
     @property
     def score_columns(self) -> list[Column]:
@@ -113,6 +115,8 @@ def revise(current: Definition | None, changes: dict[str, Any], shards: int) -> 
         _check_fixed_fields(current, revised)
     elif revised.reset and "starts_at" not in changes:
         revised.starts_at = revised.reset.starts_at
+    if revised.groups and "grace_seconds" not in changes:
+        revised.grace_seconds = 0
     _check(revised, shards)
     return revised
 
@@ -124,12 +128,12 @@ def invalid_shape(error: msgspec.ValidationError) -> Invalid:
 
 
 def _check_fixed_fields(current: Definition, revised: Definition) -> None:
-    fixed = ("order", "decimals", "reset", "shards", "teams_of")
+    fixed = ("order", "decimals", "reset", "shards", "teams_of", "groups")
     changed = [name for name in fixed if getattr(current, name) != getattr(revised, name)]
     was, becomes = ([(c.name, c.order, c.decimals) for c in it.columns or ()] for it in (current, revised))
     if was != becomes:
         changed.append("columns")
-    if (current.ranks == "dense") != (revised.ranks == "dense"):
+    if current.ranks != revised.ranks and (current.groups or "dense" in (current.ranks, revised.ranks)):
         changed.append("ranks")
     if changed:
         way = "use `plates reshard`" if changed == ["shards"] else "create another board"
@@ -137,6 +141,8 @@ def _check_fixed_fields(current: Definition, revised: Definition) -> None:
 
 
 def check_spread(definition: Definition, shards: int) -> None:
+    if definition.groups and definition.shards > 1:
+        raise Invalid("shards: a board with groups lives on one shard; leave shards at 1")
     if definition.shards > shards:
         raise Invalid(f"shards: this service has {shards}; add more with `plates reshard`")
     if definition.ranks == "dense" and definition.shards > 1:
@@ -147,6 +153,8 @@ def _check(definition: Definition, shards: int) -> None:
     check_spread(definition, shards)
     Calendar(definition.reset)
     _check_times(definition)
+    if definition.groups:
+        _check_league(definition, definition.groups)
     if columns := definition.columns:
         if len({column.name for column in columns}) < len(columns):
             raise Invalid("columns: two columns have the same name")
@@ -185,6 +193,16 @@ def _check_times(definition: Definition) -> None:
             raise Invalid("max_attempts: it cannot go with reset.window; leave one of them out")
         if definition.grace_seconds > _MAX_WINDOW_GRACE:
             raise Invalid(f"grace_seconds: with reset.window, give at most {_MAX_WINDOW_GRACE}")
+
+
+def _check_league(definition: Definition, groups: Groups) -> None:
+    groups.check()
+    if definition.ranks == "dense":
+        raise Invalid('ranks: a board with groups has no dense ranks; use "competition"')
+    if definition.grace_seconds:
+        raise Invalid("grace_seconds: a board with groups has no grace; give 0, or leave it out")
+    if definition.reset and definition.reset.window:
+        raise Invalid("reset.window: it cannot go with groups; leave one of them out")
 
 
 def _canonical(value: object, column: Column, field: str) -> Any:

@@ -27,6 +27,7 @@ class Outcome(IntEnum):
     OUT_OF_BOUNDS = 16
     TOO_MANY_SEGMENTS = 17
     NO_ATTEMPTS = 18
+    TOO_MANY_GROUPS = 19
 
 
 FIRST_REFUSAL = int(Outcome.UNUSABLE)
@@ -37,6 +38,7 @@ _CONFLICTS: dict[int, tuple[str, str]] = {
     Outcome.OVERFLOW: ("score_overflow", "the sum would leave the range of a 64-bit score"),
     Outcome.OUT_OF_BOUNDS: ("score_out_of_bounds", "score: the sum would pass min_score or max_score"),
     Outcome.NO_ATTEMPTS: ("no_attempts_left", "the player has used all of this period's max_attempts"),
+    Outcome.TOO_MANY_GROUPS: ("too_many_groups", "the division is full; use a board with larger groups"),
     Outcome.TOO_MANY_SEGMENTS: (
         "too_many_segments",
         f"segment: a period holds at most {MAX_SEGMENTS:,} segments, and a player {MAX_SEGMENTS_A_PLAYER}",

@@ -34,6 +34,9 @@ class Standing(Struct):
     ties: int
     distinct: int
     metadata: bytes | None = None
+    # In a league, the counts are within the group, which has this many entries.
+    total: int = 0
+    group: int = 0
 
 
 class Found(Struct):
@@ -65,7 +68,10 @@ class Ranking(Protocol):
         """Up to `count` entries, from `shift` places after where the key `anchor` would stand."""
 
     def find(self, players: Sequence[bytes], detail: Detail, around: int | None = None) -> Awaitable[Found]:
-        """Each packed player's standing and, if asked, the first one's neighbours on either side."""
+        """Each packed player's standing and, if asked, the first one's neighbours on either side.
+
+        In a league's whole ranking, those neighbours are only sure to include all of the player's group.
+        """
 
     def distinct_above(self, score: bytes) -> Awaitable[int]:
         """On a dense board, how many distinct scores are better."""

@@ -1,6 +1,7 @@
 """A ranking's name in Redis and in the log: `<board token>.<period>.<segment in hex>`.
 
-A token is the board's uid, then `d` for dense ranks or else `c`, then its number of columns.
+A token is the board's uid, then `d` for dense ranks, `g` for groups or else `c`, then its number of columns.
+The group is one of those.
 """
 
 import re
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from boards.commands import RankingName
 
 # Python and Lua read this pattern alike. The last group marks a dense ranking's twin.
-GRAMMAR = "^([0-9]+([cd])([1-5]))[.]([-]?[0-9]+)[.]([0-9a-f]*)([.]?d?)$"
+GRAMMAR = "^([0-9]+([cdg])([1-6]))[.]([-]?[0-9]+)[.]([0-9a-f]*)([.]?d?)$"
 
 
 class RankingId(NamedTuple):
@@ -18,8 +19,8 @@ class RankingId(NamedTuple):
     segment: str
 
 
-def token_of(uid: int, dense: bool, columns: int) -> str:
-    return f"{uid}{'d' if dense else 'c'}{columns}"
+def token_of(uid: int, dense: bool, columns: int, has_groups: bool = False) -> str:
+    return f"{uid}g{columns + 1}" if has_groups else f"{uid}{'d' if dense else 'c'}{columns}"
 
 
 def uid_of(token: str) -> int:

@@ -55,6 +55,8 @@ def check_fields(changes: dict[str, Any]) -> None:
 def check_source(name: str, source: Definition) -> None:
     if source.operator != "increment" or source.order != "desc" or source.columns or source.teams_of:
         raise Invalid(f'teams_of: "{name}" must be a descending, one-column "increment" board of players')
+    if source.groups:
+        raise Invalid(f'teams_of: "{name}" has groups; post the teams\' points to a board without them')
     if source.shards > 1:
         raise Invalid(f'teams_of: teams need a board on one shard; narrow "{name}" with `plates reshard`')
 

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from boards import teams
+from boards import leagues, teams
 from boards.access import ApiKey, allows, require
 from boards.board import Board, check_segment
 from boards.commands import RankingName
@@ -21,6 +21,7 @@ class Selection(ScoreStyle, frozen=True, kw_only=True):
     period: str = "current"
     segment: str | None = None
     team: str | None = None
+    group: leagues.GroupId | None = None
 
 
 class View(Struct, frozen=True, gc=False):
@@ -32,6 +33,7 @@ class View(Struct, frozen=True, gc=False):
     has_key: bool
     as_text: bool
     team: str | None = None
+    group: int | None = None
 
     @property
     def stored_segment(self) -> str | None:
@@ -46,6 +48,10 @@ class View(Struct, frozen=True, gc=False):
     def of_period(self, period: Period) -> "View":
         return replace(self, board=self.board.as_of(period), period=period)
 
+    def in_a_group(self) -> "View":
+        """Of a league, the first group unless it names one."""
+        return replace(self, group=self.group or 1) if self.board.groups else self
+
 
 def authorise(board: Board, key: ApiKey | None, selection: Selection, now: int) -> View:
     if board.definition.private:
@@ -53,6 +59,10 @@ def authorise(board: Board, key: ApiKey | None, selection: Selection, now: int) 
     period, segment = board.period_named(selection.period, now), check_segment(selection.segment)
     if segment and board.source:
         raise Invalid("segment: a board of teams has none")
+    if segment and board.groups:
+        raise leagues.no_segments()
+    if selection.group:
+        leagues.check_group(board.name, board.groups, selection.group)
     if selection.team is not None:
         check_team(board, selection.team)
         if segment:
@@ -65,6 +75,7 @@ def authorise(board: Board, key: ApiKey | None, selection: Selection, now: int) 
         allows(key, "read", board.name),
         selection.scores == "string",
         selection.team,
+        selection.group,
     )
 
 

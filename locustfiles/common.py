@@ -51,14 +51,21 @@ def call(environment, method, path, body=None):
     return msgspec.json.decode(answer.data)
 
 
+def is_league(options):
+    return '"groups"' in options.definition
+
+
 def points_on_board(environment):
     """Over all periods, so that a reset in the middle of the run is covered."""
     board, points = f"/v1/boards/{environment.parsed_options.board}", 0
+    path, following = ("groups", "after") if is_league(environment.parsed_options) else ("top", "cursor")
     for period in call(environment, "GET", f"{board}/periods")["periods"]:
-        page, cursor = f"{board}/top?limit=1000&period={period['period']}", ""
+        page, cursor = f"{board}/{path}?limit=1000&period={period['period']}", ""
         while cursor is not None:
-            answer = call(environment, "GET", page + (cursor and f"&cursor={cursor}"))
-            points += sum(entry["score"] for entry in answer["entries"])
+            answer = call(environment, "GET", page + (cursor and f"&{following}={cursor}"))
+            points += sum(
+                entry["score"] for part in answer.get("groups", [answer]) for entry in part["entries"]
+            )
             cursor = answer["next"]
     return points
 
@@ -150,7 +157,7 @@ class Reader(Paced):
 
     @task(3)
     def top(self):
-        self.read("top")
+        self.read(f"players/{self.player()}/group" if is_league(self.options) else "top")
 
     @task(2)
     def neighbours(self):

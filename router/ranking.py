@@ -93,6 +93,8 @@ def _parse_window(answer: list[Any]) -> Page:
 
 def _parse_found(answer: list[Any]) -> Found:
     sealed, total, rows, around, profiles = answer
-    standings = [Standing(row[0], row[1], row[2], row[3], row[4] or None) if row else None for row in rows]
+    standings = [Standing(*row) if row else None for row in rows]
+    for standing in filter(None, standings):
+        standing.metadata = standing.metadata or None
     page = _page(sealed, total, around) if around else None
     return Found(sealed, total, standings, page, _profiles(profiles))

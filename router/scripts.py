@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from hashlib import sha1
 
-from boards import commands, facts, outcomes, players, ranking_names, teams
+from boards import commands, facts, leagues, outcomes, players, ranking_names, teams
 from router.linker import link
 from router.wire import wire_module
 
@@ -52,6 +52,9 @@ class Scripts:
             "ROUTES": players.ROUTES,
             "TEAM_SHARES": teams.SHARE_TAG.hex(),
             "TEAM_SUMS": ranking_names.segment_bytes(teams.SUMS).hex(),
+            "IDS_A_DIVISION": leagues.IDS_A_DIVISION,
+            "DIVISIONS_PERIOD": leagues.DIVISIONS_PERIOD,
+            "SEATS_FACT": leagues.SEATS,
             "SOURCE_FACT": facts.SOURCE,
             "DROPPED_BOARDS_A_FACT": facts.DROPPED_BOARDS_A_FACT,
             "REDIS_FORMAT": REDIS_FORMAT,

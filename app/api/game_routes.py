@@ -3,11 +3,12 @@
 from typing import Any
 
 from app.api.endpoints import Call, Endpoint, HttpAnswer
-from app.games import periods, player_ranks, players, rankings, scores, shapes, stats, updates
+from app.games import groups, periods, player_ranks, players, rankings, scores, shapes, stats, updates
 from app.games.live import LiveQuery
 from app.games.shapes import Accepted
 from app.games.shares import RANK_COST, ROW_COST, SMALL_COST
 from app.operators import boards
+from boards import leagues
 from boards.access import require
 from boards.errors import Invalid
 from boards.views import ScoreStyle, Selection
@@ -48,6 +49,14 @@ def _lookup_cost(_query: Any, body: bytes) -> float:
 
 def _ranks_cost(query: Any, body: bytes) -> float:
     return 3 * _lookup_cost(query, body)
+
+
+def _group_cost(_query: Any, _body: bytes) -> float:
+    return RANK_COST + 50 * ROW_COST
+
+
+def _groups_cost(query: groups.GroupsQuery, _body: bytes) -> float:
+    return min(query.limit * leagues.MAX_SIZE, groups.MAX_SEATS_A_PAGE) * ROW_COST
 
 
 def _stats_cost(query: stats.StatsQuery, _body: bytes) -> float:
@@ -147,6 +156,27 @@ async def get_player(call: Call, board: str, player: str) -> shapes.PlayerStandi
 
 
 @Endpoint(
+    "GET",
+    f"{BOARD}/players/<player>/group",
+    scope=None,
+    query=groups.GroupQuery,
+    answer=groups.PlayerGroup,
+    cost=_group_cost,
+)
+async def get_group(call: Call, board: str, player: str) -> groups.PlayerGroup:
+    """In a league, all of a player's group."""
+    return await groups.of_player(call.engine, await call.view(board, call.query.selection), player)
+
+
+@Endpoint(
+    "GET", f"{BOARD}/groups", scope=None, query=groups.GroupsQuery, answer=groups.GroupList, cost=_groups_cost
+)
+async def get_groups(call: Call, board: str) -> groups.GroupList:
+    """A page of a league's groups, with their entries."""
+    return await groups.listed(call.engine, await call.view(board, call.query.selection), call.query)
+
+
+@Endpoint(
     "DELETE",
     f"{BOARD}/players/<player>",
     scope="write",
@@ -211,7 +241,9 @@ async def get_periods(call: Call, board: str) -> periods.PeriodList:
 @Endpoint("GET", f"{BOARD}/live", scope=None, query=LiveQuery, answer=str, media_type="text/event-stream")
 async def get_live(call: Call, board: str) -> HttpAnswer:
     """Server-sent events: `top` at once and on each change, and `sealed` when a period is."""
-    await call.view(board)
+    view = await call.view(board)
+    if view.board.groups and not view.group:
+        raise leagues.needs_group(board)
     call.feeds.check_room(board, call.key_digest, call.query)
     return HttpAnswer(200, list(_EVENT_STREAM), stream=call.feeds.follow(board, call.key_digest, call.query))
 

@@ -33,13 +33,28 @@ class _Entry(msgspec.Struct, omit_defaults=True, gc=False):
     reached_at: str
     metadata: msgspec.Raw = _ABSENT
     operator: str | None = None
+    division: str | None = None
+    group: int | None = None
+
+
+class _Group(msgspec.Struct):
+    division: str | None
+    group: int
+    entries: list[_Entry]
 
 
 class _Page(msgspec.Struct):
     period: str
     total: int
-    entries: list[_Entry]
-    next: str | None
+    next: str | int | None
+    entries: list[_Entry] = []
+    groups: list[_Group] = []
+
+    def __post_init__(self) -> None:
+        for group in self.groups:
+            for entry in group.entries:
+                entry.division, entry.group = group.division, group.group
+            self.entries += group.entries
 
 
 @click.command()
@@ -56,7 +71,7 @@ class _Page(msgspec.Struct):
 @options.team
 @talks_to_service
 def export(remote: Remote, board: str, file: str, file_format: str | None, **query: Any) -> None:
-    """Write a ranking to FILE, or to stdout, best player first.
+    """Write a ranking to FILE, or to stdout, best player first. A league goes group by group.
 
     The file appears only once it is complete. On a board that is being written
     to, a player whose score moves meanwhile may be missed or listed twice.
@@ -70,7 +85,7 @@ def export(remote: Remote, board: str, file: str, file_format: str | None, **que
     operator = "set" if definition.operator == "increment" else None
     rows = 0
     with _destination(file) as write, progress("Exporting") as advance:
-        for number, page in enumerate(_pages(remote, board, query)):
+        for number, page in enumerate(_pages(remote, board, query, bool(definition.groups))):
             if as_csv and number == 0:
                 write(_csv([_headings(definition, operator)]))
             write(_csv(_cells(page, operator)) if as_csv else _json_lines(page, operator))
@@ -82,11 +97,14 @@ def export(remote: Remote, board: str, file: str, file_format: str | None, **que
         say(f"Wrote {counted(rows, 'row')} of {board}, period {page.period}, to {file}.")
 
 
-def _pages(remote: Remote, board: str, query: dict[str, Any]) -> Iterator[_Page]:
+def _pages(remote: Remote, board: str, query: dict[str, Any], has_groups: bool) -> Iterator[_Page]:
     """Asks for the next page before handing over this one, so that the service and we work at once."""
 
     def fetch(**more: Any) -> bytes:
-        path, wanted = board_path(board, "/top"), query | more | {"limit": _PAGE_SIZE}
+        path, wanted = (
+            board_path(board, "/groups" if has_groups else "/top"),
+            query | more | {"limit": _PAGE_SIZE},
+        )
         return remote.send("GET", path, query=wanted, patience=LONG_WORK_PATIENCE_SECONDS).data
 
     decode = msgspec.json.Decoder(_Page).decode
@@ -94,7 +112,8 @@ def _pages(remote: Remote, board: str, query: dict[str, Any]) -> Iterator[_Page]
     with ThreadPool(1) as background:
         while page.next:
             # By name, since "current" may come to mean another period on the way.
-            coming = background.apply_async(fetch, kwds={"cursor": page.next, "period": page.period})
+            following = {"after" if has_groups else "cursor": page.next, "period": page.period}
+            coming = background.apply_async(fetch, kwds=following)
             yield page
             page = decode(coming.get())
     yield page
@@ -102,7 +121,8 @@ def _pages(remote: Remote, board: str, query: dict[str, Any]) -> Iterator[_Page]
 
 def _headings(definition: Definition, operator: str | None) -> list[str]:
     scores = map(guard, score_headings(definition))
-    return ["rank", "player", *scores, "reached_at", "metadata", *(["operator"] if operator else [])]
+    last = (["operator"] if operator else []) + (["division", "group"] if definition.groups else [])
+    return ["rank", "player", *scores, "reached_at", "metadata", *last]
 
 
 def _cells(page: _Page, operator: str | None) -> list[Any]:
@@ -115,6 +135,7 @@ def _cells(page: _Page, operator: str | None) -> list[Any]:
             entry.reached_at,
             str(entry.metadata, "utf-8"),
             *last,
+            *((guard(entry.division or ""), entry.group) if entry.group else ()),
         )
         for entry in page.entries
     ]

@@ -1,4 +1,4 @@
-"""`plates submit`, `top` and `rank`."""
+"""`plates submit`, `top`, `group` and `rank`."""
 
 from decimal import Decimal
 from typing import Any
@@ -75,13 +75,34 @@ def _post(remote: Remote, board: str, update: dict[str, Any], score: tuple[Decim
 @options.period
 @options.segment
 @options.team
+@click.option("--group", type=int, help="In a league, the group to show.")
 @talks_to_service
 def top(remote: Remote, board: str, **query: Any) -> None:
     """Show the best players."""
-    answer = remote.call("GET", board_path(board, "/top"), **query)
+    _print_list(remote, board, remote.call("GET", board_path(board, "/top"), **query))
+
+
+@click.command()
+@click.argument("board")
+@click.argument("player")
+@options.period
+@talks_to_service
+def group(remote: Remote, board: str, player: str, **query: Any) -> None:
+    """Show a player's group in a league."""
+    path = board_path(board, f"/players/{segment_of_path(player)}/group")
+    _print_list(remote, board, remote.call("GET", path, **query), highlight=player)
+
+
+def _print_list(remote: Remote, board: str, answer: dict[str, Any], highlight: str | None = None) -> None:
     if not printed_as_json(answer):
-        say(f"{board}, period {answer['period']} ({answer['state']}): {counted(answer['total'], 'player')}")
-        _print_entries(_spelled(remote, board, answer["entries"]))
+        period = f"period {answer['period']} ({answer['state']})"
+        say(f"{board}, {period}: {counted(answer['total'], 'player')}{_in_group(answer)}")
+        _print_entries(_spelled(remote, board, answer["entries"]), highlight)
+
+
+def _in_group(answer: dict[str, Any]) -> str:
+    division = f" ({answer['division']})" if "division" in answer else ""
+    return f" in group {answer['group']}{division}" if "group" in answer else ""
 
 
 @click.command()
@@ -108,7 +129,7 @@ def rank(remote: Remote, board: str, player: str, explain: bool, **query: Any) -
 
 def _standing(entry: dict[str, Any]) -> str:
     tier = f", tier {entry['tier']}" if entry.get("tier") else ""
-    place = f"rank {entry['rank']:,} of {entry['total']:,}"
+    place = f"rank {entry['rank']:,} of {entry['total']:,}{_in_group(entry)}"
     return f"{entry['player']}: {place}, score {spell(entry['score'])}{tier}"
 
 
@@ -120,6 +141,7 @@ def _print_entries(entries: list[dict[str, Any]], highlight: str | None = None) 
         "player": "Player",
         "score": ">Score",
         "tier": "Tier",
+        "zone": "Zone",
         "reached_at": "Reached",
     }
     fields = [field for field in headings if any(entry.get(field) is not None for entry in entries)]

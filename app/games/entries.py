@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import Raw, json
+from msgspec.structs import replace
 
 from app.games.shapes import Entry
 from boards.board import Board
+from boards.leagues import Groups
 from boards.order_keys import AFTER, STAMP_BYTES, decode_score, score_length
 from boards.pages import Page, Profiles, Standing
 from boards.players import unpack_player
@@ -31,7 +33,7 @@ def percentile(percent_rank: int, total: int) -> float:
 
 def header(view: View, sealed: bool, total: int) -> dict[str, Any]:
     state = view.board.state(view.period, sealed, view.now)
-    return {
+    fields = {
         "board": view.board.name,
         "period": view.period.name,
         "segment": view.segment,
@@ -39,6 +41,9 @@ def header(view: View, sealed: bool, total: int) -> dict[str, Any]:
         "state": state,
         "total": total,
     }
+    if view.group and view.board.groups:
+        return fields | {"division": view.board.groups.division_of(view.group), "group": view.group}
+    return fields
 
 
 def of_page(view: View, page: Page) -> list[Entry]:
@@ -48,12 +53,23 @@ def of_page(view: View, page: Page) -> list[Entry]:
 
 
 def of_standings(view: View, standings: Sequence[Standing], total: int) -> list[Entry]:
+    if view.board.groups:
+        return [_in_its_group(view, view.board.groups, standing) for standing in standings]
     keys, ranks, metadata = [], [], []
     for standing in standings:
         keys.append(standing.key)
         ranks.append(rank_of(view.board, standing.offset, standing.ties, standing.distinct))
         metadata.append(standing.metadata)
     return _entries(view, keys, ranks, total, metadata)
+
+
+def _in_its_group(view: View, groups: Groups, standing: Standing) -> Entry:
+    rank, group = rank_of(view.board, standing.offset, standing.ties, 0), standing.group
+    (entry,) = _entries(
+        replace(view, group=group), [standing.key], [rank], standing.total, [standing.metadata]
+    )
+    entry.division, entry.group = groups.division_of(group), group
+    return entry
 
 
 def _shared_ranks(view: View, page: Page) -> Iterator[tuple[int, int]]:
@@ -100,6 +116,13 @@ def _entries(
     if metadata and (view.has_key or board.definition.public_metadata):
         for entry, document in zip(entries, metadata, strict=True):
             entry.metadata = document and Raw(document)
+    if view.group and board.groups:
+        last_up, last_safe = board.groups.zones(view.group)
+        for entry in entries:
+            if entry.rank <= last_up:
+                entry.zone = "promotion"
+            elif entry.rank > last_safe:
+                entry.zone = "relegation"
     return entries
 
 

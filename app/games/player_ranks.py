@@ -49,7 +49,7 @@ async def on_boards(
             if own := found.standings[0]:
                 rank = rank_of(board, own.offset, own.ties, own.distinct)[0]
                 score = board.show(decode_score(own.key, board.directions)[0], view.as_text)
-                return BoardRank(name, view.period.name, rank, score, found.total)
+                return BoardRank(name, view.period.name, rank, score, own.total or found.total)
         return None
 
     names = list(dict.fromkeys(asked.boards))

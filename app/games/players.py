@@ -8,7 +8,7 @@ from app.games.rankings import unranked
 from app.games.shapes import Accepted
 from boards import commands, exact_json, teams
 from boards.access import ApiKey, require
-from boards.errors import NotFound, Unavailable
+from boards.errors import Invalid, NotFound, Unavailable
 from boards.outcomes import Outcome, refusal
 from boards.periods import Period
 from boards.players import pack_player, parse_player
@@ -41,6 +41,8 @@ async def remove(
     removed = Removed(board.name, period.name, player)
     if board.source:
         raise teams.is_summed(board.name)
+    if view.group:
+        raise Invalid("group: a player has one group in a period; leave it out")
     segment = view.stored_segment
     if not board.is_over(period, view.now):
         names = (board.ranking(each.start, segment) for each in _open_windows(view))

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from app.games.cursors import Cursor
 from app.games.entries import add_profiles, header, of_page, of_standings, percentile, rank_of
@@ -122,6 +123,8 @@ async def player(engine: Engine, view: View, player_id: str, query: PlayerQuery)
     own, total, board = found.standings[0], found.total, view.board
     if own is None:
         raise unranked(player_id, view)
+    if own.group:
+        view, total = replace(view, group=own.group), own.total
     shown, keys = (
         (of_page(view, found.around), found.around.keys)
         if found.around
@@ -139,6 +142,7 @@ async def player(engine: Engine, view: View, player_id: str, query: PlayerQuery)
         entry.tier,
         entry.profile,
         entry.metadata,
+        zone=entry.zone,
         percentile=percentile(percent_rank, total),
         top_percent=max(round(percent_rank / total * 100, 1), 0.1),
         around=shown if found.around else None,

@@ -9,7 +9,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from app.games.entries import percentile, rank_of
 from app.games.shapes import Accepted
 from app.games.updates import BoardUpdate, Planned, Update, plan_update
-from boards import commands
+from boards import commands, leagues
 from boards.access import ApiKey, require
 from boards.board import Board
 from boards.commands import Detail
@@ -63,6 +63,8 @@ class Result(Struct, omit_defaults=True, gc=False):
     # Null for a newcomer.
     previous_score: Any = UNSET
     previous_rank: int | UnsetType | None = UNSET
+    division: str | None = None
+    group: int | None = None
 
 
 class Problem(Struct):
@@ -156,6 +158,9 @@ def _result(plan: Planned, reply: Reply, as_text: bool) -> Result:
         plan.period = board.calendar.starting(reply.period)
     if reply.segments is not None:
         _enrich(result, plan, reply, as_text)
+        if value and board.groups:
+            result.group, value = leagues.split(value)
+            result.division = board.groups.division_of(result.group)
     if not value:
         result.period = plan.period.name
         return result
@@ -184,7 +189,8 @@ def _enrich(result: Result, plan: Planned, reply: Reply, as_text: bool) -> None:
         before = Reply(*reply.previous)
         result.previous_score = result.previous_rank = None
         if before.value:
-            result.previous_score = board.show(decode_score(before.value, board.directions)[0], as_text)
+            value = leagues.split(before.value)[1] if board.groups else before.value
+            result.previous_score = board.show(decode_score(value, board.directions)[0], as_text)
             result.previous_rank = rank(before)
     if reply.segments:
         standings = zip(command.segments, starmap(Reply, reply.segments), strict=False)

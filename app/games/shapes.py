@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from boards.board import PeriodState
+from boards.leagues import Zone
 from engine.bands import Explanation
 
 _NUMBER = {"type": ["number", "string"]}
@@ -32,6 +33,9 @@ class Entry(Struct, omit_defaults=True, gc=False):
     profile: Any = None
     metadata: Any = None
     place: int | None = None
+    zone: Zone | None = None
+    division: str | None = None
+    group: int | None = None
 
 
 class PlayerStanding(Entry, omit_defaults=True, kw_only=True, gc=False):
@@ -52,6 +56,8 @@ class RankingHeader(Struct, omit_defaults=True, kw_only=True):
     period: str
     segment: str | None = None
     team: str | None = None
+    division: str | None = None
+    group: int | None = None
     state: PeriodState
     total: int
 

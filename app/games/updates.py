@@ -1,22 +1,24 @@
 """An update, from HTTP or Kafka, on its way to the log as a self-contained command."""
 
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
 from app.games.shapes import PlayerId, Score
-from boards import commands, exact_json, teams
+from boards import commands, exact_json, leagues, teams
 from boards.board import Board, check_segment
 from boards.commands import Detail, Operation, Source, update_digest
 from boards.definition import Operator
 from boards.errors import Conflict, Invalid
 from boards.order_keys import encode_delta
-from boards.periods import Period
+from boards.periods import NEVER, Period
 from boards.players import pack_player, parse_player, player_hash
 from boards.ranking_names import segment_bytes
-from boards.times import MAX_AHEAD, to_datetime, to_micros
+from boards.times import MAX_AHEAD, SECOND, to_datetime, to_micros
 from boards.views import check_team
 
 MAX_ID_LENGTH = 256
@@ -78,7 +80,10 @@ def plan_update(
         start = to_datetime(board.starts_at).isoformat()
         raise Conflict(f'board "{board.name}" takes scores from {start}', "not_started")
     period, later = board.calendar.at(stamp), None
-    if is_rich:
+    if board.groups:
+        if now < period.start * SECOND:
+            raise Conflict(f"at: period {period.name} has not begun; leave out `at`", "not_started")
+    elif is_rich:
         windows = board.windows_from(period)
         period, *later = [window for window in windows if not board.is_over(window, now)] or windows[-1:]
     if stamp >= board.ends_at or (at is not None and board.is_over(period, now)):
@@ -125,6 +130,8 @@ def _segments(board: Board, update: Update) -> list[str]:
         raise teams.is_summed(board.name)
     given = [update.segment] if isinstance(update.segment, str) else update.segment or []
     segments = [segment for segment in dict.fromkeys(given) if check_segment(segment)]
+    if segments and board.groups:
+        raise leagues.no_segments()
     if update.segment_only and (len(segments) != 1 or update.team is not None):
         raise Invalid("segment_only: it goes with exactly one segment, and no team")
     if update.segment_only and board.definition.max_attempts:
@@ -148,7 +155,8 @@ def _enriched(
     if update.segment_only:
         command.ranking = board.ranking(period.start, segments.pop())
     is_ranked = type(update.segment) is list and command.detail != Detail.SCORE
-    rich = commands.RichScore(
+    kind = _league_score(board, board.groups, period) if board.groups else commands.RichScore
+    rich = kind(
         *astuple(command),
         segments=[segment_bytes(segment).hex() for segment in segments],
         later_periods=[window.start for window in later],
@@ -161,6 +169,13 @@ def _enriched(
         limit = MAX_COPIED_BYTES // rich.rankings
         raise Invalid(f"metadata: it is copied to {rich.rankings} rankings, so its limit is {limit} bytes")
     return rich
+
+
+def _league_score(board: Board, groups: leagues.Groups, period: Period) -> Callable[..., commands.RichScore]:
+    rules = (groups.size, groups.promote, groups.relegate, groups.highest, board.ties_share_rank)
+    # The board's own end can still move, so Redis must not count on it.
+    next_period = period.end if period.end < board.calendar.end else NEVER
+    return partial(commands.LeagueScore, rules=rules, next_period=next_period)
 
 
 def _too_late(board: Board, period: Period, stamp: int) -> Conflict:

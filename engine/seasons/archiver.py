@@ -5,6 +5,7 @@ import time
 from threading import Event
 
 from engine.core import Core
+from engine.seasons import divisions
 from record.store import archiving, boards, jobs, rankings
 from record.store.rankings import State
 
@@ -29,10 +30,15 @@ async def archive_due(core: Core) -> bool:
         await asyncio.to_thread(archiving.copy, database, live, stop)
     finally:
         stop.set()
+    leagues = [(board, through) for board, through in due if board.groups]
+    for board, through in leagues:
+        await divisions.store_through(core, board, through)
     job = await database.write(
         jobs.add, "archive", [(board.uid, board.token, through) for board, through in due]
     )
     await core.finished(job, None)
+    for board, _ in leagues:
+        await divisions.forget_seats(core, board)
     return True
 
 

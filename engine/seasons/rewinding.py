@@ -13,7 +13,8 @@ from boards.layout import Layout
 from boards.times import SECOND
 from engine.core import Core
 from engine.jobs.steps import log_commands, to_all
-from record.store import boards, installation, rankings, rewinding, shards, switches
+from engine.seasons import divisions
+from record.store import boards, installation, rankings, rewinding, seats, shards, switches
 from record.store.tables import scores
 
 _POLL_SECONDS = 0.1
@@ -23,11 +24,15 @@ Reopening = tuple[Board, int]
 
 def sealed_early(sql: Any, now: int) -> list[Reopening]:
     """The boards whose current period is sealed."""
+    return [(board, through) for board, through in _running(sql, now) if board.sealed_through > through]
+
+
+def _running(sql: Any, now: int) -> list[Reopening]:
     current = ((board, board.calendar.at(now)) for board in boards.listed(sql) if board.has_periods)
     return [
         (board, NO_PERIOD if board.calendar.is_first(period) else board.calendar.before(period).start)
         for board, period in current
-        if board.sealed_through >= period.start and now < period.end * SECOND
+        if now < period.end * SECOND
     ]
 
 
@@ -40,7 +45,11 @@ async def rewind(core: Core) -> None:
     await core.persisted(layout)
     early = await database.read(sealed_early, core.clock())
     await _leave_archive(core, layout, early)
-    reopenings = [Reopen(board.token, through) for board, through in early]
+    # A league's own updates seal its periods too, before the record's `sealed_through` tells of it.
+    leagues = [each for each in await database.read(_running, core.clock()) if each[0].groups]
+    for board, through in leagues:
+        await divisions.revert_after(core, layout, board, through)
+    reopenings = [Reopen(board.token, through) for board, through in early + leagues]
     await log_commands(core, layout, to_all(layout, [*reopenings, Rewind(core.clock() // SECOND)]))
     await core.persisted(layout)
     await database.write(_finish, early, core.clock(), core.id_window)
@@ -55,6 +64,8 @@ async def _leave_archive(core: Core, layout: Layout, early: list[Reopening]) -> 
             copied = [ranking for ranking in copied if ranking.period <= board.archived_through]
             for ranking in copied:
                 await _copy_back(core, ranking.id)
+                if board.groups:
+                    await database.write(seats.count_again, board, board.groups, ranking)
             archived.append((board, through, copied))
 
     def hand_to_redis(sql: Any) -> None:

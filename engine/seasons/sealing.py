@@ -4,6 +4,7 @@ from typing import Any
 
 from boards.board import Board
 from boards.commands import Command, Seal
+from boards.leagues import MAX_KEPT
 from boards.times import SECOND
 from engine.core import Core
 from engine.jobs.steps import log_commands
@@ -67,7 +68,7 @@ def _archive_through(board: Board, sealed_through: int, oldest: int | None) -> i
     period = board.calendar.starting(sealed_through)
     if oldest is None or sealed_through < oldest:
         return None
-    for _ in range(board.definition.keep):
+    for _ in range(min(board.definition.keep, MAX_KEPT) if board.groups else board.definition.keep):
         if period.start <= oldest:
             return None
         period = board.calendar.before(period)

@@ -4,9 +4,10 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, Row, bindparam, func, select
 
 from boards.commands import Detail
+from boards.order_keys import AFTER, score_length
 from boards.pages import Found, Page, Standing, around_start
 from boards.players import unpack_player
 from record.database import Database
@@ -19,12 +20,21 @@ _FROM_RANK = _BY_RANK.where(standings.c.ordinal_rank >= bindparam("first")).limi
 _BETWEEN = _BY_RANK.where(standings.c.ordinal_rank.between(bindparam("first"), bindparam("last")))
 _OF_PLAYERS = _ROWS.where(standings.c.player.in_(bindparam("players", expanding=True)))
 _AT_RANKS = _BY_RANK.where(standings.c.ordinal_rank.in_(bindparam("ranks", expanding=True)))
+_ENDS_OF_GROUP = (
+    _BETWEEN.order_by(None)
+    .where(standings.c.order_key.between(bindparam("group"), bindparam("after")))
+    .with_only_columns(
+        func.min(standings.c.ordinal_rank).label("top"), func.max(standings.c.ordinal_rank).label("bottom")
+    )
+)
 
 
 class ArchivedRanking:
-    def __init__(self, database: Database, board_uid: int, period: int, segment: str) -> None:
+    def __init__(
+        self, database: Database, board_uid: int, period: int, segment: str, group_size: int = 0
+    ) -> None:
         self._database = database
-        self._name = (board_uid, period, segment)
+        self._name = (board_uid, period, segment, group_size)
 
     async def window(
         self, anchor: bytes, shift: int, count: int, detail: Detail, probes: tuple[bytes, ...] = ()
@@ -41,8 +51,9 @@ class ArchivedRanking:
 
 
 class _View:
-    def __init__(self, sql: Connection, board_uid: int, period: int, segment: str) -> None:
+    def __init__(self, sql: Connection, board_uid: int, period: int, segment: str, group_size: int) -> None:
         ranking = rankings.find(sql, board_uid, period, segment)
+        self._group_size = group_size
         self._sql = sql
         self._id, self._rows = (ranking.id, ranking.archived_rows) if ranking else (0, 0)
         self._gaps = gaps.of(sql, ranking) if ranking else gaps.NO_GAPS
@@ -62,7 +73,19 @@ class _View:
         if around is not None and found.standings[0]:
             start = around_start(found.standings[0].offset, around, self._total)
             found.around = self._page(start, start + 2 * around + 1)
+        for row in rows if self._group_size else ():
+            if row.player in by_name:
+                self._narrow_to_group(by_name[row.player], row.ordinal_rank)
         return found
+
+    def _narrow_to_group(self, standing: Standing, written_rank: int) -> None:
+        group = standing.key[: score_length(standing.key, 1)]
+        near = {"first": written_rank - self._group_size, "last": written_rank + self._group_size}
+        (ends,) = self._select(_ENDS_OF_GROUP, group=group, after=group + AFTER, **near)
+        start = self._gaps.offset(ends.top)
+        standing.offset -= start
+        standing.ties -= start
+        standing.total = self._gaps.offset(ends.bottom + 1) - start
 
     def distinct_above(self, score: bytes) -> int:
         above = self._above(score)

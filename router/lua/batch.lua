@@ -7,7 +7,7 @@ local batch = { second = 0 }
 local SHORT_LIST, LIST_OF_16_BITS = 0x90, 0xdc
 local PROGRESS = {
   "layout", "count", "next_byte", "clock", "second", "id_expiry", "ends_erasure", "pauses",
-  "replies", "facts", "profiles", "ids", "refusals",
+  "replies", "facts", "profiles", "ids", "refusals", "time",
 }
 
 local function open_list(encoded, at)
@@ -22,6 +22,7 @@ function batch.open(encoded, clock)
   batch.layout, batch.count, batch.next_byte = layout, open_list(encoded, at)
   batch.clock, batch.second = clock, math.floor(math.max(clock, time - 1) / 1000000)
   batch.id_expiry, batch.ends_erasure, batch.pauses = batch.second + id_window + 1, false, 0
+  batch.time = time
   batch.replies, batch.rows, batch.facts, batch.profiles, batch.ids, batch.refusals = {}, {}, {}, {}, {}, {}
 end
 

@@ -2,6 +2,7 @@
 -- and returns those of a `Reply`, or nothing for plain success.
 local bans = require("bans")
 local batch = require("batch")
+local divisions = require("divisions")
 local entries = require("entries")
 local erasures = require("erasures")
 local facts = require("facts")
@@ -72,6 +73,7 @@ end
 local function settle(c)
   local r, hash = rankings.open(c.ranking), index.hash(c.player)
   if rankings.gone(r) or erasures.catch_up(r, c.player, hash) then return end
+  if r.period == constants.DIVISIONS_PERIOD then return end -- Nobody reads those, so a ban need not hide them.
   entries.each_in_period(r, c.player, hash, bans.match)
 end
 
@@ -89,6 +91,9 @@ end
 return {
   [constants.KIND_SCORE] = updates.apply,
   [constants.KIND_RICHSCORE] = updates.apply_rich,
+  [constants.KIND_LEAGUESCORE] = updates.apply_in_league,
+  [constants.KIND_STOREDIVISIONS] = divisions.store_some,
+  [constants.KIND_REVERTDIVISIONS] = divisions.revert_some,
   [constants.KIND_REMOVE] = remove,
   [constants.KIND_SEAL] = seal,
   [constants.KIND_ARCHIVE] = archive,

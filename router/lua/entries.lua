@@ -87,6 +87,7 @@ end
 -- Makes a found entry hold this and its `attempts`, or deletes it for a value of false.
 function entries.change(e, value, confirmed, metadata, hidden)
   local r, player, stored, attempts = e.r, e.player, value, value and e.attempts
+  if r.is_league then entries.before_league_change(e, value) end
   if not (r.is_changed and r.exists) then touch(r) end
   if confirmed or attempts then
     if attempts then stored = stored .. struct.pack(">I4", attempts) end

@@ -37,13 +37,21 @@ function erasures.finish(c)
   batch.ends_erasure = true
 end
 
--- Deletes what an open erasure has yet to delete in this ranking's period. Returns whether it has looked.
-function erasures.catch_up(r, player, hash, spare_from_now)
-  local open, whole = of(player), string.sub(r.name, 1, -#r.segment - 1)
+-- The open erasure that does not spare this ranking's period, if any, and the name of that period's whole ranking.
+function erasures.is_due(r, player)
+  local open = of(player)
   if not open then return false end
+  local whole = string.sub(r.name, 1, -#r.segment - 1)
   for i = 2, #open do
     if open[i] == whole then return false end
   end
+  return open, whole
+end
+
+-- Deletes what an open erasure has yet to delete in this ranking's period. Returns whether it has looked.
+function erasures.catch_up(r, player, hash, spare_from_now)
+  local open, whole = erasures.is_due(r, player)
+  if not open then return false end
   entries.each_in_period(r, player, hash, entries.delete)
   if spare_from_now then
     open[#open + 1] = whole

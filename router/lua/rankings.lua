@@ -44,7 +44,7 @@ local function new(name, read_only)
     -- What its name says. `segment` is in hex, and "" for the whole board.
     name = name, board = facts.board(token), period = tonumber(period), segment = segment,
     columns = tonumber(columns), is_twin = twin ~= "", is_dense = kind == "d" and twin == "",
-    has_members = segment ~= "" and segment ~= constants.TEAM_SUMS,
+    has_members = segment ~= "" and segment ~= constants.TEAM_SUMS, is_league = kind == "g",
     -- Its keys.
     prefix = prefix, directory = prefix .. "d", plate_format = prefix .. "p%d", bucket_prefix = prefix .. "i",
     band_keys = {},

@@ -87,7 +87,7 @@ end
 
 -- The score with its first column held between these two.
 function scores.clamp(score, best, worst)
-  local first = sub(score, 1, column_end(score, 1))
+  local first = scores.first_column(score)
   local limit = scores.before(first, best) and best or scores.before(worst, first) and worst
   return limit and limit .. sub(score, #first + 1) or score
 end
@@ -125,6 +125,20 @@ function scores.players(keys, columns)
     players[i] = sub(key, start)
   end
   return players
+end
+
+function scores.first_column(score)
+  return sub(score, 1, column_end(score, 1))
+end
+
+-- An ascending column that fits in a Lua number, and where the next one starts.
+function scores.number(score, start)
+  local high, low, after = read_column(score, start or 1)
+  return high * WORD + low, after
+end
+
+function scores.of_number(number)
+  return write_column(math.floor(number / WORD), number % WORD)
 end
 
 return scores

@@ -5,6 +5,8 @@ local batch = require("batch")
 local entries = require("entries")
 local erasures = require("erasures")
 local facts = require("facts")
+local groups = require("groups")
+local leagues = require("leagues")
 local memberships = require("memberships")
 local operators = require("operators")
 local offsets = require("offsets")
@@ -29,6 +31,11 @@ local function reply(e, outcome, detail)
   local r, value = e.r, not e.hidden and e.value
   if detail == constants.DETAIL_SCORE or not value then return { outcome, value } end
   local offset = offsets.of(r, value .. e.player, e.band, e.slot)
+  if r.is_league then
+    local ties = detail == constants.DETAIL_TIES and standings.ties(r, scores.of_value(value)) or 0
+    local in_group, ties_in_group, total = groups.narrow(r, value, offset, ties)
+    return { outcome, value, total, in_group, ties_in_group }
+  end
   if detail == constants.DETAIL_OFFSET then return { outcome, value, r.total, offset } end
   return { outcome, value, r.total, offset, standings.ties(r, scores.of_value(value)) }
 end
@@ -95,7 +102,8 @@ end
 -- Returns the outcome. Everything is decided before the first write, so that a refusal leaves nothing behind.
 local function carry_out(c, rich)
   local time = c.time_is_given and c.time or math.max(c.time, batch.clock + 1)
-  local outcome, value, confirmed, metadata = operators.decide(main, c, time, rich.total_limits)
+  local decide = main.r.is_league and leagues.decide or operators.decide
+  local outcome, value, confirmed, metadata = decide(main, c, time, rich.total_limits)
   if outcome >= FIRST_REFUSAL then return outcome end
   local counts = outcome ~= STALE
   if c.segment or rich ~= PLAIN then
@@ -132,7 +140,8 @@ end
 -- Returns the outcome, and the period if that is not the one that the update names.
 local function judge(c, rich)
   local named = rankings.open(c.ranking)
-  if not operators.can_use(c, named.columns) or c.time < 0 then return constants.OUTCOME_UNUSABLE end
+  local columns = named.is_league and named.columns - 1 or named.columns
+  if not operators.can_use(c, columns) or c.time < 0 then return constants.OUTCOME_UNUSABLE end
   if named.board.dropped then return constants.OUTCOME_DROPPED end
   local r = named.period > named.board.sealed and named or first_open(named, c, rich)
   local moved_to = r ~= named and r.period
@@ -179,6 +188,11 @@ function updates.apply_rich(c)
     ranked[i] = reply(e, outcome, c.detail)
   end
   return extended(reply(main, outcome, c.detail), moved_to or 0, main.attempts or 0, previous, ranked)
+end
+
+function updates.apply_in_league(c)
+  leagues.prepare(c)
+  return updates.apply_rich(c)
 end
 
 return updates

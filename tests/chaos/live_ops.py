@@ -1,9 +1,10 @@
-"""A writer with boards of its own: teams over a rolling window, limited attempts, and seals by hand."""
+"""A writer with boards of its own: teams over a rolling window, limited attempts, a league, and seals."""
 
 from collections import Counter
 from contextlib import suppress
 from threading import Thread
 
+from tests.chaos.model import LEAGUE, league_problems
 from tests.chaos.traffic import Abandoned
 from tests.chaos.writers import Writer
 
@@ -12,7 +13,9 @@ BOARDS = {
     "guilds": {"teams_of": "members"},
     "tries": {"operator": "increment", "max_attempts": 3},
     "rounds": {"operator": "increment", "keep": 0},
+    "league": LEAGUE,
 }
+_RIVALS = 4
 
 
 class LiveOps(Writer):
@@ -33,6 +36,7 @@ class LiveOps(Writer):
             ),
             *[{"board": "tries", "player": player}] * 5,
             {"board": "rounds", "player": self.name},
+            *({"board": "league", "player": f"rival-{self.random.randrange(20)}"} for _ in range(_RIVALS)),
         ]
         body = {"updates": [update | {"score": 1, "id": self.new_id()} for update in updates]}
         self.traffic.insist(self.route, "POST", "/v1/scores", lambda: body)
@@ -72,3 +76,7 @@ class LiveOps(Writer):
         self.traffic.report.events["seals by hand"] = len(periods) - 1
         if (total := sum(sum(scores("rounds", each["period"]).values()) for each in periods)) != self._steps:
             yield f"the periods that were sealed by hand hold {total} updates, not {self._steps}"
+        periods = reversed(read("/v1/boards/league/periods?limit=1000")["periods"])
+        seasons = [read(f"/v1/boards/league/groups?period={each['period']}")["groups"] for each in periods]
+        self.traffic.report.events["periods of the league"] = len(seasons)
+        yield from league_problems(seasons, self._steps * _RIVALS)

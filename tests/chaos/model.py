@@ -7,6 +7,12 @@ from datetime import UTC, datetime
 
 SPRINT_SECONDS = 10
 PERIOD_SECONDS = {"daily": 86_400, "sprint": SPRINT_SECONDS}
+LEAGUE = {
+    "operator": "increment",
+    "reset": {"cron": f"*/{SPRINT_SECONDS} * * * * *"},
+    "keep": 1,
+    "groups": {"size": 4, "divisions": ["bronze", "silver", "gold"], "promote": 1, "relegate": 2},
+}
 
 
 def board_definitions(shards):
@@ -65,6 +71,28 @@ class Setting:
     def as_json(self):
         update = {"board": self.board, "player": self.player, "score": self.score, "segment": self.segment}
         return update | {"at": self.at.isoformat()}
+
+
+def league_problems(seasons, points):
+    """`seasons` has each period's groups, oldest first. Nobody in them has been banned or removed."""
+    rules, belongs, found = LEAGUE["groups"], Counter(), 0
+    for number, groups in enumerate(seasons):
+        for level, division in enumerate(rules["divisions"]):
+            own = [group["entries"] for group in groups if group["division"] == division]
+            sizes = list(map(len, own))
+            if set(sizes[:-1]) - {rules["size"]} or max(sizes, default=0) > rules["size"]:
+                yield f"in period {number} of the league, {division} has groups of {sizes}"
+            for entry in (entry for entries in own for entry in entries):
+                if belongs[entry["player"]] != level:
+                    yield f"in period {number} of the league, {entry['player']} does not belong in {division}"
+        for group in groups:
+            level = rules["divisions"].index(group["division"])
+            for rank, entry in enumerate(group["entries"], 1):
+                step = (rank <= rules["promote"]) - (rank > rules["size"] - rules["relegate"])
+                belongs[entry["player"]] = min(max(level + step, 0), len(rules["divisions"]) - 1)
+                found += entry["score"]
+    if found != points:
+        yield f"the league holds {found} points, not {points}"
 
 
 def _add(scores, player, amount):

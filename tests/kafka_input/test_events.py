@@ -10,6 +10,7 @@ from kafka import TopicPartition
 
 from record.log.kafka_connection import KafkaConnection
 from testbed import Kafka, Plates, RedisServer, wait_until
+from tests.api.support import from_now
 
 EVENTS, DEAD_LETTERS, PARTITIONS = "score-events", "score-events-dead", 6
 
@@ -180,3 +181,56 @@ def test_each_event_counts_once_through_a_rebalance_a_crash_and_a_full_replay(ga
         sent[f"end{partition}"] = 1
     wait_until(lambda: game.scores(board_name).keys() == sent.keys(), "the survivor to take over")
     assert game.scores(board_name) == sent
+
+
+def update(board, player, score, **fields):
+    return {"board": board, "player": player, "score": score, **fields}
+
+
+def test_a_league_seats_players_in_the_order_of_their_events(game):
+    game.board("league", operator="increment", groups={"size": 2})
+    game.produce([update("league", player, score) for score, player in enumerate("abacd", 1)])
+    wait_until(lambda: "d" in game.scores("league", "&group=2"), "the last event")
+    assert [game.scores("league", f"&group={n}") for n in (1, 2)] == [{"a": 4, "b": 2}, {"c": 4, "d": 5}]
+
+
+def test_an_event_counts_for_its_team_and_in_each_of_its_segments(game):
+    game.board("members", operator="increment")
+    game.board("guilds", teams_of="members")
+    earned = (("a", 5, "owls", ["eu", "de"]), ("b", 2, "owls", ["eu"]), ("c", 1, "foxes", []))
+    game.produce([update("members", p, score, team=team, segment=where) for p, score, team, where in earned])
+    game.wait_for("guilds", "foxes")
+    assert game.scores("guilds") == {"owls": 7, "foxes": 1}
+    assert [game.scores("members", f"&segment={name}") for name in ("eu", "de")] == [
+        {"a": 5, "b": 2},
+        {"a": 5},
+    ]
+
+
+def test_a_window_counts_the_events_of_its_days(game):
+    game.board("recent", operator="increment", reset={"every": "day", "window": 7})
+    game.produce(
+        [update("recent", "a", 5, at=from_now(days=-3)), update("recent", "a", 2), update("recent", "b", 1)]
+    )
+    game.wait_for("recent", "b")
+    assert game.scores("recent") == {"a": 7, "b": 1}
+
+
+def test_events_that_the_rules_of_a_board_refuse_become_dead_letters(game):
+    game.board("soon", starts_at=from_now(days=1))
+    game.board("cup", operator="increment", max_attempts=2, ends_at=from_now(days=1))
+    game.board("seats", groups={"size": 2})
+    refused = [update("soon", "a", 1), update("seats", "a", 1, segment="eu")]
+    offsets = game.produce([*refused, *[update("cup", "a", 1)] * 3, update("cup", "b", 1)], partition=5)
+    game.wait_for("cup", "b")
+    assert game.scores("cup") == {"a": 2, "b": 1}
+
+    def codes():
+        letters = (dict(letter.headers) for letter in game.dead_letters(1))
+        return {int(each["offset"]): each["code"] for each in letters if each["partition"] == b"5"}
+
+    assert wait_until(lambda: len(found := codes()) == 3 and found, "three dead letters") == {
+        offsets[0]: b"not_started",
+        offsets[1]: b"invalid",
+        offsets[4]: b"no_attempts_left",
+    }

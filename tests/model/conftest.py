@@ -2,7 +2,7 @@ import pytest
 
 from testbed import RedisServer
 
-pytest.register_assert_rewrite("tests.model.game", "tests.model.reads")
+pytest.register_assert_rewrite("tests.model.game", "tests.model.league_game", "tests.model.reads")
 
 
 @pytest.fixture(scope="module")

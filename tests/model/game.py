@@ -124,7 +124,7 @@ class Game:
         if limit := board.definition.get("max_attempts"):
             expected["attempts_left"] = limit - board.attempts_used(period, player)
         if row and with_rank:
-            ranked = board.ranked(period)
+            ranked = board.rivals(period, player)
             own, total = next(one for one in ranked if one.row is row), len(ranked)
             expected |= {"period": period, "rank": own.rank, "total": total, "tier": board.tier(own, total)}
             expected["percentile"] = percentile(own.standing, total)
@@ -143,9 +143,8 @@ class Game:
         board = self.some_board()
         update = self.some_update(board)
         wants_previous = "at" not in update and self.rng.random() < 0.5
-        earlier = [
-            one for one in board.ranked(board.period_at(self.now)) if one.row.player == str(update["player"])
-        ]
+        player = str(update["player"])
+        earlier = [one for one in board.rivals(board.period_at(self.now), player) if one.row.player == player]
         expected = self._expect(board, update, 0, with_rank=True)
         refused = "error" in expected
         if wants_previous and "score" in expected:
@@ -274,7 +273,7 @@ class Game:
     def check_ranks(self, player):
         boards = self.world.boards
         answer = self.call("POST", f"/v1/players/{in_path(player)}/ranks", {"boards": [*boards, "none"]})
-        lists = {name: board.ranked(board.period_at(self.now)) for name, board in boards.items()}
+        lists = {name: board.rivals(board.period_at(self.now), player) for name, board in boards.items()}
         expected = {
             name: (one.rank, boards[name].shown(one.row.score), len(ranked))
             for name, ranked in lists.items()

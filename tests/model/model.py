@@ -25,6 +25,12 @@ class Team(NamedTuple):
     name: str
 
 
+class Group(NamedTuple):
+    """In place of a segment."""
+
+    id: int
+
+
 class Ranked(NamedTuple):
     row: Row
     rank: int
@@ -48,6 +54,8 @@ class World:
 
     def erase(self, player):
         """Returns how many entries there were, and whether there was a profile."""
+        for board in self.boards.values():
+            board.forget(player)
         rankings = [rows for board in self.boards.values() for rows in board.rankings.values()]
         return sum(bool(rows.pop(player, None)) for rows in rankings), bool(self.profiles.pop(player, None))
 
@@ -68,6 +76,7 @@ class Board:
         self.marks = {}
         self.pins = []
         self.sealed_at = now
+        self.grace = timedelta() if "groups" in definition else GRACE
         self.window = definition.get("reset", {}).get("window", 1)
         self.ends_at = datetime.fromisoformat(definition.get("ends_at", "2199-01-01T00:00Z"))
         # The moments at which periods were ended by hand.
@@ -89,7 +98,7 @@ class Board:
 
     def is_over(self, period, now):
         end = self.end_of(period)
-        return end + GRACE <= now or any(end <= cut <= now for cut in self.cuts)
+        return end + self.grace <= now or any(end <= cut <= now for cut in self.cuts)
 
     def state(self, period, now):
         if self.is_over(period, self.sealed_at):
@@ -225,6 +234,13 @@ class Board:
     def ranked(self, period, segment=None):
         rows = [row for row in self.rankings[period, segment].values() if row.player not in self.world.banned]
         return self.rank(sorted(rows, key=lambda row: (self.merit(row.score), row.reached_at)))
+
+    def rivals(self, period, player):
+        """Those among whom this player is ranked."""
+        return self.ranked(period)
+
+    def forget(self, player):
+        """What an erasure takes besides entries."""
 
     def rank(self, rows):
         ranked, firsts = [], {}

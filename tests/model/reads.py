@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 
 from pytest import approx
 
-from tests.model.model import Team
+from tests.model.model import Group, Team
 
 
 def parsed(answer, status=200):
@@ -22,6 +22,8 @@ def in_path(player):
 
 
 def selecting(period, segment):
+    if isinstance(segment, Group):
+        return {"period": period, "group": segment.id}
     if isinstance(segment, Team):
         return {"period": period, "team": segment.name}
     return {"period": period} | ({"segment": segment} if segment else {})
@@ -140,7 +142,7 @@ class Reads:
         entry = self.entries[position]
         for query in ({}, {"around": around}):
             answer = self.read(f"/players/{in_path(entry['player'])}", **query)
-            fields = ("rank", "player", "score", "reached_at", "tier", "profile", "metadata")
+            fields = ("rank", "player", "score", "reached_at", "tier", "profile", "metadata", "zone")
             self.same([{name: answer[name] for name in fields if name in answer}], [entry])
             assert answer["percentile"] == percentile(self.ranked[position].standing, self.total)
         nearest = sorted(range(self.total), key=lambda other: abs(other - position))[: 2 * around + 1]

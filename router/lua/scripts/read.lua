@@ -1,6 +1,7 @@
 #!lua flags=no-writes
 -- Answers many reads at one instant. `reads.lua` has the arguments and the result.
 -- A query is { kind, ranking, arguments... }, or { PROFILES, players }.
+local groups = require("groups")
 local offsets = require("offsets")
 local rankings = require("rankings")
 local reads = require("reads")
@@ -42,9 +43,10 @@ end
 
 -- Each player's { key, offset, ties above, distinct scores above, metadata }, or false.
 -- With `before`, also the `size` entries around the first player, shifted at the ends to stay full.
+-- In a league, each also has its group's total, counts are within the group, and the entries are all of that.
 local function find(r, with_profiles, players, detail, before, size)
   local found, shown, around = {}, with_profiles and {}, false
-  local offset, plate, plate_start, plate_size
+  local offset, plate, plate_start, plate_size, group_start
   for i, player in ipairs(players) do
     local value = standings.value(r, player)
     if value then
@@ -53,6 +55,7 @@ local function find(r, with_profiles, players, detail, before, size)
       offset, plate, plate_start, plate_size = offsets.of(r, key)
       local metadata = r.with_metadata > 0 and call("HGET", rankings.metadata_key(r), player)
       found[i] = { key, offset, ties, distinct, metadata }
+      if r.is_league then found[i][2], found[i][3], found[i][6], group_start = groups.narrow(r, value, offset, ties) end
       if shown then shown[#shown + 1] = key end
     else
       found[i] = false
@@ -60,6 +63,7 @@ local function find(r, with_profiles, players, detail, before, size)
   end
   if size > 0 and found[1] then
     local start = math.max(math.min(found[1][2] - before, r.total - size), 0)
+    if group_start then start, size, detail = group_start, found[1][6], constants.DETAIL_SCORE end
     around = page(r, start, size, detail, plate, plate_start, plate_size)
     shown = around[2]
   end
