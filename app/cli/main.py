@@ -22,6 +22,7 @@ _SECTIONS = {
         "submit": ("scores:submit", "Post one score."),
         "top": ("scores:top", "Show the best players."),
         "rank": ("scores:rank", "Show where a player stands."),
+        "group": ("scores:group", "Show a player's group in a league."),
         "import": ("importing.command:import_scores", "Load scores from a file or a Redis sorted set."),
         "export": ("export:export", "Write a ranking as CSV or JSON Lines."),
     },

@@ -35,5 +35,5 @@ def document(value: Any, indent: int = 0) -> str:
 
 def link(endpoint: str, **values: Any) -> str:
     """An address that stays with the board, period and segment of the current page."""
-    kept = {name: request.args.get(name) or None for name in ("period", "segment", "team")}
+    kept = {name: request.args.get(name) or None for name in ("period", "segment", "team", "group")}
     return url_for(f"console.{endpoint}", **{**(request.view_args or {}), **kept, **values})

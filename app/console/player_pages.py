@@ -25,7 +25,7 @@ def _player() -> str:
 @pages.get("/boards/<board>/top")
 def top(board: str) -> str:
     query = convert({"limit": _PAGE, "cursor": request.args.get("cursor")}, rankings.PageQuery)
-    page = run(rankings.top(bridge.engine, open_view(board), query))
+    page = run(rankings.top(bridge.engine, open_view(board).in_a_group(), query))
     template = "top_list" if "X-Fragment" in request.headers else "top"
     return render_template(f"console/{template}.html", page=page)
 

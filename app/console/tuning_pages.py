@@ -25,7 +25,7 @@ def _draft() -> bands.Tuning:
 @pages.get("/boards/<board>")
 def show(board: str) -> str:
     view, query = open_view(board), convert(request.args, bands.BandsQuery)
-    spread = run(distribution.measure(bridge.engine, view, convert(request.args, _Axis).scale))
+    spread = run(distribution.measure(bridge.engine, view.in_a_group(), convert(request.args, _Axis).scale))
     tuning = run(bands.show(bridge.engine, view, query))
     drawn = spread and chart.draw(view.board, spread, tuning.bands)
     return render_template("console/tuning.html", tuning=tuning, chart=drawn, max_pins=MAX_PINS)

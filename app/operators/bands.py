@@ -8,7 +8,7 @@ from app.games.shapes import Accepted
 from boards import teams
 from boards.board import Board
 from boards.definition import MAX_PINS, Number, OptionalNumber
-from boards.errors import NotFound
+from boards.errors import Invalid, NotFound
 from boards.order_keys import decode_score
 from boards.pages import Band
 from boards.times import SECOND
@@ -80,7 +80,9 @@ async def show(engine: Engine, view: View, query: BandsQuery) -> Bands:
 
 def _band_info(view: View, band: Band, pinned: bool) -> BandInfo:
     board = view.board
-    ends = sorted(decode_score(key, board.directions)[0][0] for key in (band.first_key, band.last_key) if key)
+    # A league's bands hold runs of groups, not of scores.
+    keys = () if board.groups else (band.first_key, band.last_key)
+    ends = sorted(decode_score(key, board.directions)[0][0] for key in keys if key)
     lowest, highest = [board.show_first(end, view.as_text) for end in ends] or (None, None)
     seconds = max(view.now / SECOND - band.writes_since, 1)
     # Counts only age with the next write, so an idle band's would otherwise linger.
@@ -89,6 +91,10 @@ def _band_info(view: View, band: Band, pinned: bool) -> BandInfo:
 
 
 def parse_pins(board: Board, pins: list[Number]) -> list[int]:
+    if pins and board.groups:
+        raise Invalid(
+            "pins: a board with groups has none, since its bands hold runs of groups; leave them out"
+        )
     return sorted({board.parse_first(pin, f"pins[{i}]") for i, pin in enumerate(pins)})
 
 

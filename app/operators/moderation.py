@@ -7,6 +7,7 @@ from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from app.games.players import wait_for_record
 from app.games.shapes import Accepted, Limit, Score
+from boards import leagues
 from boards.errors import Invalid, Unavailable
 from boards.order_keys import STAMP_BYTES, decode_score
 from boards.periods import check_year
@@ -63,6 +64,8 @@ class HeldEntry(Struct):
     reached_at: datetime
     metadata: Any
     team: str | UnsetType = UNSET
+    division: str | UnsetType | None = UNSET
+    group: int | UnsetType = UNSET
 
 
 class Dossier(Struct):
@@ -131,7 +134,8 @@ async def dossier(engine: Engine, database: Database, player: str, as_text: bool
         )
     )
     entries = []
-    for _, board, ranking, key, metadata in held:
+    for _, board, ranking, stored, metadata in held:
+        group, key = leagues.split(stored) if board.groups else (0, stored)
         values, end = decode_score(key, board.directions)
         period = board.calendar.starting(ranking.period).name
         reached_at = to_datetime(int.from_bytes(key[end : end + STAMP_BYTES]))
@@ -139,5 +143,7 @@ async def dossier(engine: Engine, database: Database, player: str, as_text: bool
         team = team_of(ranking.segment)
         segment = None if team else ranking.segment or None
         entries.append(HeldEntry(board.name, period, segment, score, reached_at, document, team or UNSET))
+        if board.groups:
+            entries[-1].division, entries[-1].group = board.groups.division_of(group), group
     since = ban and to_datetime(ban.banned_at)
     return Dossier(player, profile and Raw(profile), since is not None, since, entries)

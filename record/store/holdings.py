@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Table, select
 
 from boards import teams
 from boards.board import Board
+from boards.leagues import DIVISIONS_PERIOD
 from boards.ranking_names import segment_text
 from record.store import archiving, boards, rankings, team_sums
 from record.store.pieces import in_pieces
@@ -55,6 +56,7 @@ def in_archive(sql: Connection, players: Iterable[str]) -> list[Holding]:
 
 def everywhere(sql: Connection, players: Collection[str]) -> list[Holding]:
     both = in_redis(sql, players) + in_archive(sql, players)
+    both = [holding for holding in both if holding.ranking.period != DIVISIONS_PERIOD]
     held = {(h.player, h.board.name, h.ranking.period, h.ranking.segment): h for h in both if h.board.name}
     return [held[name] for name in sorted(held)]
 

@@ -23,6 +23,7 @@ _NO_EXTRAS: list[Any] = [None, False, None, None]
 class Target(NamedTuple):
     ranking_id: int
     directions: list[bool]
+    has_groups: bool
 
 
 class Changes:
@@ -55,9 +56,8 @@ def find_targets(sql: Connection, names: Iterable[bytes]) -> dict[bytes, Target]
     owners = boards.by_uids(sql, (ranking.board_uid for ranking in parsed.values()))
     owned = {name: ranking for name, ranking in parsed.items() if ranking.board_uid in owners}
     ids = rankings.ensure(sql, owned.values())
-    return {
-        name: Target(ids[ranking], owners[ranking.board_uid].directions) for name, ranking in owned.items()
-    }
+    shapes = {uid: (board.directions, bool(board.groups)) for uid, board in owners.items()}
+    return {name: Target(ids[ranking], *shapes[ranking.board_uid]) for name, ranking in owned.items()}
 
 
 def score_rows(
@@ -67,7 +67,8 @@ def score_rows(
     written: list[tuple[Any, ...]] = []
     removed = []
     for name in sorted(changes.entries.keys() & targets.keys(), key=targets.__getitem__):
-        ranking_id, directions = targets[name]
+        ranking_id, directions, has_groups = targets[name]
+        directions = [False, *directions] if has_groups else directions
         rows, pieces = {}, pacer.pieces(list(changes.entries[name].values()), 400)
         for _, packed, hashed, value, *extra in chain.from_iterable(pieces):
             player = unpack_player(packed).encode()
@@ -75,6 +76,8 @@ def score_rows(
                 removed.append((ranking_id, player))
                 continue
             values, end = decode_score(value, directions)
+            if has_groups:
+                del values[0]
             metadata, hidden, confirmed_at, attempts = extra or _NO_EXTRAS
             rows[player] = (
                 ranking_id,

@@ -7,6 +7,7 @@ from tests.api.support import new_key, ok, refused
 
 BOARD = "/v1/boards/<board>"
 READS = ("", "/top", "/range", "/players/<player>", "/rank", "/stats", "/periods", "/live")
+READS += ("/groups", "/players/<player>/group")
 PUBLIC = re.compile(r"/|/healthz|/readyz|/openapi\.json|/docs(/.*)?|/console/(sign-in|static/.*)")
 # Written out, so that a new route needs an admin key until somebody decides otherwise here.
 SCOPES = {
