@@ -1,7 +1,7 @@
 """A ranking's name in Redis and in the log: `<board token>.<period>.<segment in hex>`.
 
-A token is the board's uid, then `d` for dense ranks or else `c`, then its number of columns.
-Each restore from the trash adds `BOARD_UIDS` to the uid there.
+A token is the board's uid, then `d` for dense ranks, `g` for groups or else `c`, then its number of columns.
+The group is one of those. Each restore from the trash adds `BOARD_UIDS` to the uid there.
 """
 
 import re
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from boards.commands import RankingName
 
 # Python and Lua read this pattern alike. The last group marks a dense ranking's twin.
-GRAMMAR = "^([0-9]+([cd])([1-5]))[.]([-]?[0-9]+)[.]([0-9a-f]*)([.]?d?)$"
+GRAMMAR = "^([0-9]+([cdg])([1-6]))[.]([-]?[0-9]+)[.]([0-9a-f]*)([.]?d?)$"
 BOARD_UIDS = 2**32
 
 
@@ -20,8 +20,9 @@ class RankingId(NamedTuple):
     segment: str
 
 
-def token_of(uid: int, dense: bool, columns: int, restores: int) -> str:
-    return f"{uid + restores * BOARD_UIDS}{'d' if dense else 'c'}{columns}"
+def token_of(uid: int, dense: bool, columns: int, restores: int, has_groups: bool) -> str:
+    shape = f"g{columns + 1}" if has_groups else f"{'d' if dense else 'c'}{columns}"
+    return f"{uid + restores * BOARD_UIDS}{shape}"
 
 
 def uid_of(token: str) -> int:

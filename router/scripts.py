@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from hashlib import sha1
 
-from boards import commands, facts, history, outcomes, players, ranking_names, teams
+from boards import commands, facts, history, leagues, outcomes, players, ranking_names, teams
 from router.linker import link
 from router.wire import wire_module
 
@@ -56,6 +56,9 @@ class Scripts:
             "TEAM_SUMS": ranking_names.segment_bytes(teams.SUMS).hex(),
             "RACED_FACT": history.RACED,
             "RACED_STEPS": sizes.raced_steps,
+            "IDS_A_DIVISION": leagues.IDS_A_DIVISION,
+            "DIVISIONS_PERIOD": leagues.DIVISIONS_PERIOD,
+            "SEATS_FACT": leagues.SEATS,
             "SOURCE_FACT": facts.SOURCE,
             "RESTORED_FACT": facts.RESTORED.decode(),
             "BOARD_UIDS": ranking_names.BOARD_UIDS,

@@ -143,7 +143,7 @@ class Undoing:
         held = await self._database.read(facts.of_board, board.token, self._layout.shards, RACED.encode())
         ours: Routed = [
             (shard, Forget(board.token, name))
-            for shard, name in held
+            for shard, name, _ in held
             if int(name[len(RACED) :].split()[0]) <= watch
         ]
         await log_commands(self._core, self._layout, ours)

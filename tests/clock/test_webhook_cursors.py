@@ -135,7 +135,7 @@ def test_the_migration_moves_secrets_and_keeps_waiting_events(request, tmp_path,
             for uid, name in enumerate(["waiting", "level", None], 1):
                 sql.execute(add, {"id": uid, "name": name, "definition": old})
             sql.execute(text("INSERT INTO webhooks VALUES (1, 300, 7, 99), (1, 400, 0, 0), (3, 300, 0, 0)"))
-            for version in range(2, 8):
+            for version in range(2, 10):
                 import_module(f"record.migrations.store.v{version}").upgrade()
         assert sorted(webhooks.due(sql, 0, 10, [])) == [(1, 300, 0), (2, 501, 0)]
         assert "a.test" not in str(sql.execute(text("SELECT * FROM boards")).all())
