@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from app.cli import options
+from app.cli.boards_file import apply
 from app.cli.output import print_table, printed_as_json, say
 from app.cli.remote import Remote, board_path, decode_json, talks_to_service
 from boards import exact_json
@@ -14,6 +15,9 @@ from boards import exact_json
 @click.group(cls=options.ListsByDefault)
 def boards() -> None:
     """List, create, change and drop boards."""
+
+
+boards.add_command(apply)
 
 
 @boards.command("list")
@@ -25,6 +29,8 @@ def list_boards(remote: Remote) -> None:
     while page["next"]:
         page = remote.call("GET", "/v1/boards", limit=1000, after=page["next"])
         found += page["boards"]
+    for board in found:
+        _forget_secret(board)
     if printed_as_json({"boards": found}):
         return
     if not found:
@@ -131,11 +137,17 @@ def show(remote: Remote, board: str) -> None:
     _print_board(remote.call("GET", board_path(board)))
 
 
+def _forget_secret(board: dict[str, Any]) -> None:
+    if board.get("webhook"):
+        board["webhook"].pop("secret", None)
+
+
 def _print_board(board: dict[str, Any]) -> None:
+    _forget_secret(board)
     if printed_as_json(board):
         return
     if board.get("webhook"):
-        board["webhook"] = board["webhook"]["url"]  # The secret stays off the screen.
+        board["webhook"] = board["webhook"]["url"]
     print_table(("Field", "Value"), (item for item in board.items() if item[1] not in (None, [])))
 
 

@@ -34,6 +34,7 @@ class Source(Struct, forbid_unknown_fields=True):
 class Updates(Struct, forbid_unknown_fields=True):
     updates: Annotated[list[BoardUpdate], Meta(max_length=MAX_UPDATES)]
     source: Source | None = None
+    backfill: Annotated[bool, Meta(description="Looks for ids in the history, also without an `at`.")] = False
 
 
 class SegmentRank(Struct):

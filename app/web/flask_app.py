@@ -9,7 +9,7 @@ from flask_swagger_ui import get_swaggerui_blueprint
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import BaseConverter
 
-from app.api import game_routes, hold_routes, openapi, operator_routes  # noqa: F401 - declares the endpoints
+from app.api import apply_routes, game_routes, hold_routes, openapi, operator_routes  # noqa: F401 - declares the endpoints
 from app.api.dispatch import problem, problem_for
 from app.api.endpoints import ENDPOINTS, HttpAnswer
 from app.console.blueprint import create_console

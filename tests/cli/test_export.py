@@ -5,6 +5,7 @@ import json
 import pytest
 
 AWKWARD = ["=1+1", "'=1+1", "@x", "-5", "+a", "\tb", " c ", "'tis", "007", 'a,"b"\r\nc', "player", "Total"]
+AWKWARD += ["#N/A", "1.5E+16"]
 
 
 def submit_all(plates, board, updates):

@@ -1,3 +1,4 @@
+import json
 import random
 import subprocess
 from datetime import UTC, datetime
@@ -10,6 +11,7 @@ from testbed import Proxy, wait_until
 from testbed.plates import PLATES
 
 EXPECTED = [("007", Decimal("1234.5")), ("Zoë", -3)]
+OBJECTS = [{"player": "007", "score": 1234.5, "laps": [{"time": 1}]}, {"player": "Zoë", "score": -3}]
 SAME_TABLE = {
     "plain.csv": ("player,score\n007,1234.5\nZoë,-3\n",),
     "excel.csv": ('\ufeffsep=;\r\nSeason 4\r\n\r\nPlayer;Score\r\n007;1.234,50\r\n;\r\n"Zoë";−3\r\n',),
@@ -20,6 +22,13 @@ SAME_TABLE = {
     "named.csv": ("who,pts\n007,1234.5\nZoë,-3\n", "--player-column", "who", "--score-column", "pts"),
     "bare.csv": ("007;1234,5\nZoë;-3\n", "--header", "player,score"),
     "windows.csv": ("player,score\n007,1234.5\nZoë,-3\n".encode("cp1252"), "--encoding", "cp1252"),
+    "array.json": ('\ufeff[{"player":"007","score":1234.5},{"player":"Zoë","score":-3}]',),
+    "array.jsonl": (json.dumps(OBJECTS, indent=2).replace("\n", "\r\n"),),
+    "inside.json": (json.dumps({"board": "x", "tags": ["a"], "maps": [{"name": "dust"}], "rows": OBJECTS}),),
+    "deeper.json": (json.dumps({"data": {"results": OBJECTS, "errors": []}, "next": None}, indent=1),),
+    "lines.json": ("\n".join(map(json.dumps, OBJECTS)),),
+    "jq.json": ("\n".join(json.dumps(row, indent=2) for row in OBJECTS),),
+    "late-mark.csv": ("player;score\nZoë;-3.000\n007;1234,5\nZoë;-3\n",),
     "long.csv": ("player,score\n007,1234.495\nZoë,-3.001\n", "--round", "--decimal-mark", "."),
 }
 
@@ -79,6 +88,10 @@ def test_a_workbook_is_not_guessed_at(cli, make_board, tmp_path):
         ('"bo,5,', "quotes"),
         ("bo,5,01/02/2026", "--time-format"),
         ("bo,5,2999-01-01", "future"),
+        ("#N/A,5,", "a spreadsheet has replaced the id"),
+        ("7.65612E+16,5,", "a spreadsheet has replaced the id"),
+        ("bo,5,46386.5", "day number"),
+        ("```", "it holds only '```'"),
         ("Total,1500,", "looks like a sum"),
     ],
 )
@@ -100,8 +113,17 @@ def test_one_bad_row_is_named_and_nothing_is_written(cli, make_board, write, las
         ("a.csv", "player,score\nZoë,1\n".encode("cp1252"), "--encoding"),
         ("a.csv", "player;score\nann;1,5\nbo;2.5\n", "line 3: score: 2.5 does not fit"),
         ("a.csv", "player,score,metadata\nann,1,dust\n", "line 2: metadata"),
-        ("a.jsonl", '[{"player": "ann", "score": 1}]', "line 1: expected one object"),
+        ("a.jsonl", '[["ann", 1]]', "line 1, item 1: expected an object"),
         ("a.jsonl", '{"player": "ann", "score": true}', "line 1: score"),
+        ("a.json", '[\n{"player": "ann", "score": 1},\n]', "line 3: it is not valid JSON"),
+        ("a.json", '[{"player": "ann", "score": 1}, {"player": "bo"', "premature EOF"),
+        ("a.json", json.dumps({"may": OBJECTS, "june": OBJECTS}), "both .may and .june"),
+        ("a.json", '{"rows": [{"name": "ann", "score": 1}]}', "among: name, score; name yours"),
+        ("a.json", '[{"player": "ann", "score": 1, "segment": {"a": 1}}]', "item 1: segment"),
+        ("a.json", '[{"player": "ann", "score": 1e99999999999999999999}]', "not valid JSON"),
+        pytest.param("a.json", "[" * 100_000, "nested more than 64", id="deep"),
+        pytest.param("a.json", f"[{'9' * 5000}]", "over 2,000 digits", id="long number"),
+        pytest.param("a.json", f'["{"x" * 1_100_000}"]', "over the limit", id="long row"),
         ("a.xlsx", "player,score", "xlsx"),
     ],
 )

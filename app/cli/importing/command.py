@@ -12,9 +12,10 @@ import click
 
 from app.cli import options
 from app.cli.importing.checks import RowChecker
-from app.cli.importing.files import FORMATS, ScoreFile
-from app.cli.importing.layout import Layout
+from app.cli.importing.files import FORMATS, ScoreFile, format_of, rereadable
+from app.cli.importing.layout import AT, SCORES, Layout
 from app.cli.importing.notation import Numbers, Times
+from app.cli.importing.segments import Segments
 from app.cli.importing.spool import Spool, Tally, in_sequence
 from app.cli.importing.zset import ZsetCopy
 from app.cli.output import Advance, counted, printed_as_json, progress, say
@@ -47,11 +48,17 @@ def _zone(name: str) -> ZoneInfo:
 )
 @click.option("--segment", help="Count every row on this segment's ranking too.")
 @click.option("--segment-only", is_flag=True, help="Count rows on their segment, and not on the whole board.")
+@click.option("--exact-segments", is_flag=True, help="Allow segments that look alike, such as eu and EU.")
 @click.option("--name", help="Names this import. Rows count once per name.  [default: from the content]")
 @click.option("--dry-run", is_flag=True, help="Check everything, and write nothing.")
+@click.option("--skip-bad-rows", is_flag=True, help="Import the other rows, and list each bad one.")
 @click.option("--player-column", metavar="NAME", help="[default: player]")
 @click.option("--score-column", "score_columns", metavar="NAME", multiple=True, help="One per board column.")
 @click.option("--at-column", metavar="NAME", help="[default: at or reached_at, if there is one]")
+@click.option("--segment-column", metavar="NAME", help="[default: segment, if there is one]")
+@click.option(
+    "--id-column", metavar="NAME", help="Count each row once by this id, in whatever file it comes."
+)
 @click.option("--no-times", is_flag=True, help="Ignore the file's times: ties keep its order.")
 @click.option("--ignore", metavar="NAME", multiple=True, help="Do not read this column. Repeatable.")
 @click.option("--header", metavar="NAME,NAME", help="The columns of a file that has no header row.")
@@ -66,55 +73,97 @@ def _zone(name: str) -> ZoneInfo:
 )
 @talks_to_service
 def import_scores(remote: Remote, board_name: str, file: str | None, **given: Any) -> None:
-    """Load scores from a CSV, TSV, JSON Lines or xlsx FILE, or from a Redis sorted set.
+    """Load scores from a CSV, TSV, JSON, JSON Lines or xlsx FILE, or from a Redis sorted set.
 
     Every row is checked before any is written. Running the same import again,
     or after an interruption, counts nothing twice.
     """
-    if not ((given["from_redis"] and given["key"]) if file is None else given["key"] is None):
-        raise click.UsageError("give either a FILE, or --from-redis URL with --key KEY")
+    _check_options(file, given)
     board = Board(0, board_name, remote.definition(board_name))
     period = remote.call("GET", board_path(board_name))["period"]
-    checker = RowChecker(
-        board,
-        Numbers(given["decimal_mark"]),
-        Times(given["timezone"], given["time_format"]),
-        _score_file(file, board, given) if file else None,
-        given["operator"],
-        given["segment"],
-        given["rounds"],
-        given["segment_only"],
-    )
+    # A file that grows under one --name must number its rows alike, whichever of them are bad today.
+    keeps_gaps = bool(given["name"] and given["skip_bad_rows"])
     with tempfile.TemporaryFile() as scratch:
         spool = Spool(scratch)
         with progress("Checking") as advance:
-            if checker.file:
-                spool.fill(in_sequence(checker.updates(checker.file.rows())), advance)
+            if file:
+                with rereadable(file) as path:
+                    scores = _score_file(path, given["file_format"] or format_of(file), board, given)
+                    checker = _checker(board, scores, given)
+                    updates = checker.updates(scores.rows())
+                    spool.fill(in_sequence(updates if keeps_gaps else filter(None, updates)), advance)
                 identity = [spool.digest]
             else:
+                checker = _checker(board, None, given)
                 identity = _read_zset(given["from_redis"], given["key"], checker, spool, advance)
         if given["dry_run"]:
-            if not printed_as_json({"dry_run": True, "rows": spool.rows}):
+            if not printed_as_json({"dry_run": True, "rows": spool.rows, "bad_rows": checker.bad_rows}):
                 say(f"Checked {counted(spool.rows, 'row')}: all can be imported. Nothing was written.")
+                _report_bad_rows(checker.bad_rows)
             return
         # Rows without a time belong to the period they are sent in, so next week they are new.
         # A window still holds yesterday's.
         identity += [] if checker.saw_time or board.definition.window > 1 else [period]
         kind = "file" if file else "zset"
-        source = _source_name(kind, [given["name"]] if given["name"] else identity)
-        tally = _send(remote, spool, source, checker.only_best)
-    _report(board_name, tally)
+        source = (
+            None if checker.has_ids else _source_name(kind, [given["name"]] if given["name"] else identity)
+        )
+        in_lanes = checker.only_best and not checker.has_ids and not keeps_gaps
+        try:
+            with progress("Importing") as advance:
+                tally = spool.send(remote, source, advance, in_lanes, checker.has_ids and checker.lacked_time)
+        except (Unavailable, KeyboardInterrupt):
+            say(f"The import is incomplete: {_RESUME}.", err=True)
+            raise
+    tally.bad_rows = checker.bad_rows
+    _report(board_name, tally, checker.has_ids)
 
 
-def _score_file(path: str, board: Board, given: dict[str, Any]) -> ScoreFile:
+def _check_options(file: str | None, given: dict[str, Any]) -> None:
+    if not ((given["from_redis"] and given["key"]) if file is None else given["key"] is None):
+        raise click.UsageError("give either a FILE, or --from-redis URL with --key KEY")
+    for option in ("skip_bad_rows", "segment_column", "id_column"):
+        if given[option] and file is None:
+            raise click.UsageError(f"--{option.replace('_', '-')} goes with a FILE")
+    if given["segment"] and given["segment_column"]:
+        raise click.UsageError("give either --segment, for all rows, or --segment-column")
+    if given["name"] and given["id_column"]:
+        raise click.UsageError("with --id-column each row counts once by its id; leave out --name")
+
+
+def _score_file(path: str, file_format: str, board: Board, given: dict[str, Any]) -> ScoreFile:
     headings = score_headings(board.definition)
     if len(given["score_columns"]) not in (0, len(headings)):
         raise click.UsageError(f"give --score-column once for each of: {', '.join(headings)}")
-    ignored = [*given["ignore"], *(["at", "reached_at"] if given["no_times"] else [])]
-    at_column = None if given["no_times"] else given["at_column"]
-    layout = Layout(given["player_column"], given["score_columns"] or headings, at_column, ignored)
+    layout = Layout(
+        given["player_column"],
+        given["score_columns"] or headings,
+        None if given["no_times"] else given["at_column"],
+        given["segment_column"],
+        given["id_column"],
+        [*given["ignore"], *(["at", "reached_at"] if given["no_times"] else [])],
+    )
     header = given["header"].split(",") if given["header"] else ()
-    return ScoreFile(path, layout, given["file_format"], given["encoding"], given["sheet"], header)
+    return ScoreFile(path, layout, file_format, given["encoding"], given["sheet"], header)
+
+
+def _checker(board: Board, file: ScoreFile | None, given: dict[str, Any]) -> RowChecker:
+    # Each reads the file a second time, if a value needs the others to be understood.
+    scores = (cell for values in file.values() for cell in values[SCORES]) if file else ()
+    times = (values[AT] for values in file.values()) if file else ()
+    return RowChecker(
+        board,
+        Numbers(given["decimal_mark"], scores),
+        Times(given["timezone"], given["time_format"], times),
+        Segments(given["exact_segments"]),
+        file,
+        given["operator"],
+        given["segment"],
+        given["rounds"],
+        given["segment_only"],
+        given["skip_bad_rows"],
+        bool(given["id_column"]),
+    )
 
 
 def _read_zset(url: str, key: str, checker: RowChecker, spool: Spool, advance: Advance) -> list[str]:
@@ -133,7 +182,7 @@ def _read_zset(url: str, key: str, checker: RowChecker, spool: Spool, advance: A
                         f"{key} is still being written to, and later points would be lost; "
                         "switch the game's writes to Plates first, then import"
                     )
-        spool.fill(copy.requests(checker.updates(copy.rows())), advance)
+        spool.fill(copy.requests(filter(None, checker.updates(copy.rows()))), advance)
     # Totals may be added only once, even if the set has changed. Other operators can take newer scores.
     return [key, checker.segment or ""] if adds else [spool.digest]
 
@@ -142,18 +191,15 @@ def _source_name(kind: str, identity: list[str]) -> str:
     return f"import:{kind}:{hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]}"
 
 
-def _send(remote: Remote, spool: Spool, source: str, only_best: bool) -> Tally:
-    try:
-        with progress("Importing") as advance:
-            return spool.send(remote, source, advance, only_best)
-    except (Unavailable, KeyboardInterrupt):
-        say(f"The import is incomplete: {_RESUME}.", err=True)
-        raise
+def _report_bad_rows(count: int) -> None:
+    if count:
+        say(f"Bad rows, which are left out: {count:,}.")
 
 
-def _report(board: str, tally: Tally) -> None:
+def _report(board: str, tally: Tally, has_ids: bool) -> None:
     if not printed_as_json({"board": board} | dataclasses.asdict(tally)):
         say(f"Imported {tally.imported:,} of {counted(tally.rows, 'row')} into {board}.")
+        _report_bad_rows(tally.bad_rows)
         if tally.duplicates:
             say(f"Already counted: {tally.duplicates:,}.")
         if tally.skipped:
@@ -166,4 +212,5 @@ def _report(board: str, tally: Tally) -> None:
         for refusal in tally.refusals:
             say(f"{refusal['player']}: {refusal['detail']}", err=True)
     if tally.refused:
-        raise Conflict(f"the board refused {counted(tally.refused, 'row')}; to retry, import them alone")
+        retry = "run the same command" if has_ids else "import them alone"
+        raise Conflict(f"the board refused {counted(tally.refused, 'row')}; to retry, {retry}")

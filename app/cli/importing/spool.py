@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import groupby, islice
 from multiprocessing.pool import AsyncResult, ThreadPool
 from typing import IO, Any
 from zlib import crc32
@@ -38,6 +38,8 @@ class _Answer(msgspec.Struct):
 @dataclass
 class Tally:
     rows: int = 0
+    # Left out by --skip-bad-rows, and not among `rows`.
+    bad_rows: int = 0
     imported: int = 0
     duplicates: int = 0
     # Sent before under this name. Whether they counted then or were refused is not known.
@@ -49,11 +51,14 @@ class Tally:
     refusals: list[dict[str, Any]] = field(default_factory=list)
 
 
-def in_sequence(updates: Iterable[dict[str, Any]]) -> Iterator[Request]:
-    remaining, offset = iter(updates), 0
-    while chunk := list(islice(remaining, UPDATES_PER_REQUEST)):
-        yield offset, chunk
-        offset += len(chunk)
+def in_sequence(updates: Iterable[Any]) -> Iterator[Request]:
+    """A None uses up a number, and is not sent."""
+    offset = 0
+    for is_sent, run in groupby(updates, bool):
+        while chunk := list(islice(run, UPDATES_PER_REQUEST)):
+            if is_sent:
+                yield offset, chunk
+            offset += len(chunk)
 
 
 class Spool:
@@ -77,8 +82,13 @@ class Spool:
             self.rows += len(updates)
             advance(self.rows, None)
 
-    def send(self, remote: Remote, source: str, advance: Advance, only_best: bool) -> Tally:
+    def send(
+        self, remote: Remote, source: str | None, advance: Advance, only_best: bool, backfill: bool = False
+    ) -> Tally:
         """A source has one request in flight, during which its next one is made ready.
+
+        Without a source, the updates' own ids make them count once. `backfill` has the service
+        look for those in its history, which it otherwise does only for updates with an old `at`.
 
         Under `best`, only the order of equal scores matters. Such updates are dealt by score to
         several sources, so that Redis applies one request while a worker reads another.
@@ -92,8 +102,11 @@ class Spool:
             advance(tally.rows, self.rows)
 
         with ThreadPool(_LANES) as senders:  # Unlike an executor, it does not hold up Ctrl-C.
-            for name, offset, updates in self._in_lanes(source) if only_best else self._in_order(source):
-                body = exact_json.encode({"source": {"name": name, "offset": offset}, "updates": updates})
+            for name, offset, updates in (self._in_lanes if only_best else self._in_order)(source or ""):
+                request: dict[str, Any] = {"source": {"name": name, "offset": offset}} if source else {}
+                body = exact_json.encode(
+                    request | ({"backfill": True} if backfill else {}) | {"updates": updates}
+                )
                 if name in in_flight:
                     settle(name)
                 in_flight[name] = senders.apply_async(_post, (remote, body)), updates

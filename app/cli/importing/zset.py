@@ -51,7 +51,7 @@ class ZsetCopy:
                 raise Invalid(f"member {member[:40]!r}: a player id must be UTF-8 text") from None
             # repr gives the digits that were meant: 0.1, where the double is 0.1000000000000000055...
             exact = int(score) if score.is_integer() else Decimal(repr(score))
-            yield f"member {player[:40]}", (player, exact, None, None, None, None)
+            yield f"member {player[:40]}", (player, exact, None, None, None, None, None)
 
     def requests(self, updates: Iterable[dict[str, Any]]) -> Iterator[Request]:
         """One request per range of hashes, numbered so that it ends where its range does.
