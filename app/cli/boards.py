@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from app.cli import options
+from app.cli.boards_file import apply
 from app.cli.output import print_table, printed_as_json, say
 from app.cli.remote import Remote, board_path, decode_json, talks_to_service
 from boards import exact_json
@@ -14,6 +15,9 @@ from boards import exact_json
 @click.group(cls=options.ListsByDefault)
 def boards() -> None:
     """List, create, change and drop boards."""
+
+
+boards.add_command(apply)
 
 
 @boards.command("list")
@@ -131,7 +135,7 @@ def _print_board(board: dict[str, Any]) -> None:
     if printed_as_json(board):
         return
     if board.get("webhook"):
-        board["webhook"] = board["webhook"]["url"]  # The secret stays off the screen.
+        board["webhook"] = board["webhook"]["url"]
     print_table(("Field", "Value"), (item for item in board.items() if item[1] not in (None, [])))
 
 

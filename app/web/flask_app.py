@@ -9,7 +9,15 @@ from flask_swagger_ui import get_swaggerui_blueprint
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import BaseConverter
 
-from app.api import game_routes, hold_routes, openapi, operator_routes, repair_routes, support_routes  # noqa: F401
+from app.api import (  # noqa: F401
+    apply_routes,
+    game_routes,
+    hold_routes,
+    openapi,
+    operator_routes,
+    repair_routes,
+    support_routes,
+)
 from app.api.dispatch import problem, problem_for
 from app.api.endpoints import ENDPOINTS, HttpAnswer
 from app.console.blueprint import create_console

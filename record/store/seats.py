@@ -19,8 +19,8 @@ def archived(sql: Connection, board_uid: int, shard_count: int) -> list[tuple[in
         return []
     return [
         (shard, name)
-        for shard, name in facts.of_board(sql, board.token, shard_count)
-        if name.startswith(leagues.SEATS.encode()) and int(name.split(b":")[1]) <= board.archived_through
+        for shard, name, _ in facts.of_board(sql, board.token, shard_count, leagues.SEATS.encode())
+        if int(name.split(b":")[1]) <= board.archived_through
     ]
 
 
