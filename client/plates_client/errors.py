@@ -25,3 +25,4 @@ class Unavailable(PlatesError):
     """
 
     updates: Sequence[Update] = ()
+    retry_after: float = 0

@@ -32,11 +32,19 @@ class Update(Struct, frozen=True, omit_defaults=True):
     segment: str | Sequence[str] | None = None
     metadata: Any = None
     team: Player | None = None
+    segment_only: bool = False
 
     def __post_init__(self) -> None:
         # As in `submit`, None asks for a new id. Sent as it is, it would let a retry count twice.
         if self.id is None:
             force_setattr(self, "id", new_id())
+
+
+class Source(Struct, frozen=True):
+    """Numbers a request's updates from `offset`. Each number counts once on a board, for good."""
+
+    name: str
+    offset: int
 
 
 class Refusal(Struct, frozen=True):
@@ -81,6 +89,9 @@ class Result(Struct, frozen=True):
     # If they were asked for, and the player is no newcomer.
     previous_score: Score | None = None
     previous_rank: int | None = None
+    # In a league.
+    division: str | None = None
+    group: int | str | None = None
 
 
 class Entry(Struct, frozen=True, kw_only=True):
@@ -93,6 +104,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     metadata: Any = None
     # Among the players of a lookup.
     place: int | None = None
+    # In a league: "promotion" or "relegation".
+    zone: str | None = None
 
 
 class Standing(Entry, frozen=True, kw_only=True):
@@ -101,6 +114,8 @@ class Standing(Entry, frozen=True, kw_only=True):
     percentile: float
     top_percent: float
     around: list[Entry] = field(default_factory=list)
+    division: str | None = None
+    group: int | str | None = None
 
 
 class Page(Struct, frozen=True):
@@ -111,3 +126,35 @@ class Page(Struct, frozen=True):
     next: str | None = None
     previous: str | None = None
     missing: list[str] = field(default_factory=list)
+    division: str | None = None
+    group: int | str | None = None
+
+
+class Group(Struct, frozen=True):
+    group: int | str
+    entries: list[Entry]
+    division: str | None = None
+
+
+class GroupList(Struct, frozen=True):
+    period: str
+    state: str
+    groups: list[Group]
+    next: int | str | None = None
+
+
+class Period(Struct, frozen=True):
+    period: str
+    starts_at: datetime | None
+    ends_at: datetime | None
+    state: str
+    archived: bool
+
+
+class WebhookEvent(Struct, frozen=True):
+    id: str
+    type: str
+    board: str
+    period: str
+    starts_at: datetime | None = None
+    ends_at: datetime | None = None
