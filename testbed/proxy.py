@@ -12,6 +12,7 @@ class Proxy:
 
     While `away` is true it hangs up on everyone. `drop_reply_to(marker)` lets the next request that
     holds these bytes through, and hangs up in place of its reply; `dropped` counts those.
+    With `drop_every = n`, that happens to every nth of the HTTP `requests`.
 
     After `go_silent()` nothing passes, not even a hang-up, until `come_back()`. `forget_open()` does that
     for good to the connections that are open now, as a NAT does. `stall_request(marker)` goes silent in
@@ -26,6 +27,8 @@ class Proxy:
         self.port = port or free_port()
         self.away = False
         self.dropped = 0
+        self.drop_every = 0
+        self.requests = 0
         self._marker = None
         self._open = set()
         self._doomed = set()
@@ -108,6 +111,8 @@ class Proxy:
                 if (marker := self._marker) is not None and marker in request:
                     self._marker = None
                     self._doomed.add(client)
+                if b" HTTP/1.1\r\n" in request:
+                    self._count_request(client)
                 self._wait_while_silent(client)
                 if (stall := self._stall) and stall[0] in request:
                     self._stall, self.silent = None, True
@@ -120,6 +125,12 @@ class Proxy:
             self._wait_while_silent(client)
             self._hang_up(server)
             replies.join()
+
+    def _count_request(self, client):
+        with self._change:
+            self.requests += 1
+            if (every := self.drop_every) and self.requests % every == 0:
+                self._doomed.add(client)
 
     def _relay_replies(self, client, server):
         with contextlib.suppress(OSError):

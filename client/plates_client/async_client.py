@@ -11,7 +11,7 @@ from yarl import URL
 
 from plates_client.errors import PlatesError
 from plates_client.exchange import Request, Retries, checked_url, headers_for, no_answer, refusal
-from plates_client.game_calls import EntriesSelection, GameCalls, GroupSelection, first_page, turn_page
+from plates_client.game_calls import EntriesSelection, GameCalls, Selection, first_page, turn_page
 from plates_client.gathering import Gatherer
 from plates_client.live import SILENCE_SECONDS, Feed, OnSealed, feed_request
 from plates_client.models import Entry, Page
@@ -70,7 +70,7 @@ class AsyncClient(GameCalls):
         limit: int = 10,
         *,
         on_sealed: OnSealed | None = None,
-        **selection: Unpack[GroupSelection],
+        **selection: Unpack[Selection],
     ) -> AsyncGenerator[Page, None]:
         """The top, now and at each change. It reconnects until it is refused."""
         request, retries = feed_request(board, limit, selection), Retries(math.inf)
@@ -137,5 +137,16 @@ class AsyncClient(GameCalls):
                 connector=aiohttp.TCPConnector(limit=0 if is_feed else self._connections),
                 headers=self._headers,
                 timeout=self._feed_timeout if is_feed else self._timeout,
+                middlewares=[_without_own_retry],
             )
         return self._sessions[is_feed]
+
+
+async def _without_own_retry(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """aiohttp would repeat a PUT or DELETE whose reply was lost, also one that must be sent once."""
+    try:
+        return await send(request)
+    except aiohttp.ClientError as cause:
+        raise no_answer(cause) from None

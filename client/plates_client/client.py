@@ -9,7 +9,7 @@ import urllib3
 
 from plates_client.errors import PlatesError
 from plates_client.exchange import Request, Retries, checked_url, headers_for, no_answer, refusal
-from plates_client.game_calls import EntriesSelection, GameCalls, GroupSelection, first_page, turn_page
+from plates_client.game_calls import EntriesSelection, GameCalls, Selection, first_page, turn_page
 from plates_client.live import SILENCE_SECONDS, Feed, OnSealed, feed_request
 from plates_client.models import Entry, Page
 
@@ -61,7 +61,7 @@ class Client(GameCalls):
         limit: int = 10,
         *,
         on_sealed: OnSealed | None = None,
-        **selection: Unpack[GroupSelection],
+        **selection: Unpack[Selection],
     ) -> Iterator[Page]:
         """The top, now and at each change. It reconnects until it is refused."""
         request, retries = feed_request(board, limit, selection), Retries(math.inf)

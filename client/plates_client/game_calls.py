@@ -35,13 +35,10 @@ class Selection(TypedDict, total=False):
     period: str | None
     segment: str | None
     team: Player | None
+    group: int | None
 
 
-class GroupSelection(Selection, total=False):
-    group: int | str | None
-
-
-class EntriesSelection(GroupSelection, total=False):
+class EntriesSelection(Selection, total=False):
     min_score: Number | None
     max_score: Number | None
     page_size: int
@@ -147,7 +144,7 @@ class GameCalls:
         *,
         offset: int | None = None,
         cursor: str | None = None,
-        **selection: Unpack[GroupSelection],
+        **selection: Unpack[Selection],
     ) -> Request[Page]:
         query = {"limit": limit, "offset": offset, "cursor": cursor, **selection}
         return Request("GET", path("boards", board, "top"), Page, query=query)
@@ -168,7 +165,7 @@ class GameCalls:
         )
 
     @call
-    def rank_of_score(self, board: str, score: Number, **selection: Unpack[GroupSelection]) -> Request[int]:
+    def rank_of_score(self, board: str, score: Number, **selection: Unpack[Selection]) -> Request[int]:
         """The rank that this score would take now."""
         query = {"score": score, **selection}
         return Request("GET", path("boards", board, "rank"), _Rank, query=query, then=attrgetter("rank"))
@@ -192,7 +189,7 @@ class GameCalls:
         *,
         division: str | None = None,
         limit: int | None = None,
-        after: int | str | None = None,
+        after: int | None = None,
         period: str | None = None,
     ) -> Request[GroupList]:
         """A page of a league's groups, with their entries. Pass its `next` as `after`."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from plates_client.exchange import Request, decoder, path
-from plates_client.game_calls import GroupSelection
+from plates_client.game_calls import Selection
 from plates_client.models import Page
 
 # Three missed heartbeats.
@@ -11,7 +11,7 @@ SILENCE_SECONDS = 45
 OnSealed = Callable[[str], object]
 
 
-def feed_request(board: str, limit: int, selection: GroupSelection) -> Request[Page]:
+def feed_request(board: str, limit: int, selection: Selection) -> Request[Page]:
     return Request("GET", path("boards", board, "live"), Page, query={"limit": limit, **selection})
 
 

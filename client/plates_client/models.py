@@ -91,7 +91,7 @@ class Result(Struct, frozen=True):
     previous_rank: int | None = None
     # In a league.
     division: str | None = None
-    group: int | str | None = None
+    group: int | None = None
 
 
 class Entry(Struct, frozen=True, kw_only=True):
@@ -106,6 +106,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     place: int | None = None
     # In a league: "promotion" or "relegation".
     zone: str | None = None
+    division: str | None = None
+    group: int | None = None
 
 
 class Standing(Entry, frozen=True, kw_only=True):
@@ -114,8 +116,6 @@ class Standing(Entry, frozen=True, kw_only=True):
     percentile: float
     top_percent: float
     around: list[Entry] = field(default_factory=list)
-    division: str | None = None
-    group: int | str | None = None
 
 
 class Page(Struct, frozen=True):
@@ -127,11 +127,12 @@ class Page(Struct, frozen=True):
     previous: str | None = None
     missing: list[str] = field(default_factory=list)
     division: str | None = None
-    group: int | str | None = None
+    group: int | None = None
 
 
 class Group(Struct, frozen=True):
-    group: int | str
+    group: int
+    total: int
     entries: list[Entry]
     division: str | None = None
 
@@ -140,7 +141,7 @@ class GroupList(Struct, frozen=True):
     period: str
     state: str
     groups: list[Group]
-    next: int | str | None = None
+    next: int | None = None
 
 
 class Period(Struct, frozen=True):

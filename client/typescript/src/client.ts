@@ -5,9 +5,8 @@ import { events } from "./live.js";
 import { type ClientOptions, path, type Query, Transport } from "./transport.js";
 import type * as t from "./types.js";
 
-type GroupSelection = t.Selection & { group?: number | string };
-type TopOptions = GroupSelection & { limit?: number; offset?: number; cursor?: string | null };
-type LiveOptions = GroupSelection & { limit?: number; onSealed?: (period: string) => void };
+type TopOptions = t.Selection & { limit?: number; offset?: number; cursor?: string | null };
+type LiveOptions = t.Selection & { limit?: number; onSealed?: (period: string) => void };
 
 /** Make one and keep it: it gives each update an id, retries, and gathers concurrent submits. */
 export class Client {
@@ -56,7 +55,7 @@ export class Client {
   /** Every entry, or those within a range of scores, best first. Pages are fetched as needed. */
   async *entries(
     board: string,
-    options: GroupSelection & { minScore?: t.Value; maxScore?: t.Value; pageSize?: number } = {},
+    options: t.Selection & { minScore?: t.Value; maxScore?: t.Value; pageSize?: number } = {},
   ): AsyncGenerator<t.Entry> {
     const { minScore: min, maxScore: max, pageSize: limit = 1000, ...selection } = options;
     const where = path("boards", board, (min ?? max) == null ? "top" : "range");
@@ -94,7 +93,7 @@ export class Client {
   }
 
   /** The rank that this score would take now. */
-  async rankOfScore(board: string, score: t.Score, options: GroupSelection = {}): Promise<number> {
+  async rankOfScore(board: string, score: t.Score, options: t.Selection = {}): Promise<number> {
     return (await this.#exact<{ rank: number }>("GET", path("boards", board, "rank"), { score, ...options }))
       .rank;
   }

@@ -48,4 +48,5 @@ export interface Selection extends CallOptions {
   period?: string;
   segment?: string;
   team?: Player;
+  group?: number;
 }
