@@ -47,14 +47,15 @@ def wait_until(condition, what, timeout=60.0, ignoring=()):
     raise TimeoutError(f"waited {timeout:g} s for {what}") from last_error
 
 
+def missing(reason):
+    if IN_CI:
+        raise RuntimeError(reason)
+    pytest.skip(reason)
+
+
 def program(name, *other_folders):
     path = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, other_folders)]))
-    if path is None:
-        missing = f"{name} is not installed, and this test needs it"
-        if IN_CI:
-            raise RuntimeError(missing)
-        pytest.skip(missing)
-    return path
+    return path or missing(f"{name} is not installed, and this test needs it")
 
 
 def _is_gone(process):

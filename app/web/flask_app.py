@@ -21,6 +21,9 @@ def decode_segment(raw: str) -> str:
     try:
         return unquote(raw, errors="strict") if "%" in raw else raw
     except UnicodeDecodeError:
+        # Browsers and .NET drop the segments "." and "..", even encoded, so these have a second spelling.
+        if raw.upper() in ("%FF.", "%FF.."):
+            return raw[3:]
         raise Invalid("path: expected percent-encoded UTF-8") from None
 
 

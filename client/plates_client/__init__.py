@@ -19,6 +19,15 @@ from plates_client.models import (
     Update,
     WebhookEvent,
 )
+from plates_client.support_calls import (
+    AuditEvent,
+    AuditTrail,
+    FoundPlayer,
+    History,
+    PastUpdate,
+    PlayerList,
+    Undone,
+)
 from plates_client.webhooks import verify_webhook
 
 if TYPE_CHECKING:
@@ -36,20 +45,27 @@ else:
 
 __all__ = [
     "AsyncClient",
+    "AuditEvent",
+    "AuditTrail",
     "BoardRank",
     "Client",
     "Entry",
+    "FoundPlayer",
     "Group",
     "GroupList",
+    "History",
     "Page",
+    "PastUpdate",
     "Period",
     "PlatesError",
+    "PlayerList",
     "Refusal",
     "Result",
     "SegmentRank",
     "Source",
     "Standing",
     "Unavailable",
+    "Undone",
     "Update",
     "WebhookEvent",
     "verify_webhook",

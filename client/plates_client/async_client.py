@@ -10,16 +10,25 @@ import aiohttp
 from yarl import URL
 
 from plates_client.errors import PlatesError
-from plates_client.exchange import Request, Retries, checked_url, headers_for, no_answer, refusal
+from plates_client.exchange import (
+    SLOW_SECONDS,
+    Request,
+    Retries,
+    checked_url,
+    headers_for,
+    no_answer,
+    refusal,
+)
 from plates_client.game_calls import EntriesSelection, GameCalls, Selection, first_page, turn_page
 from plates_client.gathering import Gatherer
-from plates_client.live import SILENCE_SECONDS, Feed, OnSealed, feed_request
+from plates_client.live import Feed, OnSealed, feed_request
 from plates_client.models import Entry, Page
+from plates_client.support_calls import SupportCalls
 
 T = TypeVar("T")
 
 
-class AsyncClient(GameCalls):
+class AsyncClient(GameCalls, SupportCalls):
     """`Client`'s calls, to be awaited on one event loop. Concurrent submits share requests."""
 
     def __init__(
@@ -34,7 +43,7 @@ class AsyncClient(GameCalls):
         self._url = checked_url(url).url
         self._headers = headers_for(key)
         self._timeout = aiohttp.ClientTimeout(sock_connect=timeout, sock_read=timeout)
-        self._feed_timeout = aiohttp.ClientTimeout(sock_connect=timeout, sock_read=SILENCE_SECONDS)
+        self._slow_timeout = aiohttp.ClientTimeout(sock_connect=timeout, sock_read=max(timeout, SLOW_SECONDS))
         self._retry_for = retry_for
         self._connections = connections
         # One for calls, and one for feeds, which would otherwise use up the connections.
@@ -93,7 +102,7 @@ class AsyncClient(GameCalls):
         if request.is_submit:
             return await self._gatherer.submit(request.updates[0], request.query["previous"])
         if request.known_answer:
-            return request.result(request.known_answer)
+            return request.result(request.known_answer, {})
         return await self._send(request, 0 if request.once else self._retry_for)
 
     async def _send(self, request: Request[T], retry_for: float) -> T:
@@ -105,7 +114,7 @@ class AsyncClient(GameCalls):
             except PlatesError as caught:
                 error = caught
             else:
-                return request.result(answer)
+                return request.result(answer, response.headers)
             if (wait := retries.wait_after(error)) is None:
                 return request.give_up(error)
             await asyncio.sleep(wait)
@@ -119,8 +128,9 @@ class AsyncClient(GameCalls):
                 request.method,
                 URL(self._url + request.target(), encoded=True),
                 data=body,
-                headers=request.headers,
+                headers=request.headers(),
                 allow_redirects=False,
+                timeout=self._slow_timeout if request.is_slow else self._timeout,
             ) as response:
                 if response.status >= 300:
                     raise refusal(response.status, response.headers, await response.read())
@@ -136,7 +146,6 @@ class AsyncClient(GameCalls):
             self._sessions[is_feed] = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0 if is_feed else self._connections),
                 headers=self._headers,
-                timeout=self._feed_timeout if is_feed else self._timeout,
                 middlewares=[_without_own_retry],
             )
         return self._sessions[is_feed]

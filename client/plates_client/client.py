@@ -8,15 +8,24 @@ from typing import Self, TypeVar, Unpack
 import urllib3
 
 from plates_client.errors import PlatesError
-from plates_client.exchange import Request, Retries, checked_url, headers_for, no_answer, refusal
+from plates_client.exchange import (
+    SLOW_SECONDS,
+    Request,
+    Retries,
+    checked_url,
+    headers_for,
+    no_answer,
+    refusal,
+)
 from plates_client.game_calls import EntriesSelection, GameCalls, Selection, first_page, turn_page
-from plates_client.live import SILENCE_SECONDS, Feed, OnSealed, feed_request
+from plates_client.live import Feed, OnSealed, feed_request
 from plates_client.models import Entry, Page
+from plates_client.support_calls import SupportCalls
 
 T = TypeVar("T")
 
 
-class Client(GameCalls):
+class Client(GameCalls, SupportCalls):
     """Safe to share between threads. Make it after forking, and keep it: it holds the connections.
 
     A call tries again for `retry_for` seconds, which must stay below the service's id window.
@@ -34,7 +43,7 @@ class Client(GameCalls):
         self._prefix = checked_url(url).path or ""
         self._headers = headers_for(key)
         self._timeout = urllib3.Timeout(connect=timeout, read=timeout)
-        self._feed_timeout = urllib3.Timeout(connect=timeout, read=SILENCE_SECONDS)
+        self._slow_timeout = urllib3.Timeout(connect=timeout, read=max(timeout, SLOW_SECONDS))
         self._retry_for = retry_for
         self._pool = urllib3.connection_from_url(url, maxsize=connections, retries=urllib3.Retry(False))
 
@@ -83,15 +92,15 @@ class Client(GameCalls):
 
     def _run(self, request: Request[T]) -> T:
         if request.known_answer:
-            return request.result(request.known_answer)
+            return request.result(request.known_answer, {})
         body, retries = request.payload(), Retries(0 if request.once else self._retry_for)
         while True:
             try:
-                answer = self._open(request, body).data
+                response = self._open(request, body)
             except PlatesError as caught:
                 error = caught
             else:
-                return request.result(answer)
+                return request.result(response.data, response.headers)
             if (wait := retries.wait_after(error)) is None:
                 return request.give_up(error)
             time.sleep(wait)
@@ -104,9 +113,9 @@ class Client(GameCalls):
                 request.method,
                 self._prefix + request.target(),
                 body,
-                {**self._headers, **request.headers} if request.headers else self._headers,
+                self._headers | request.headers(),
                 redirect=False,
-                timeout=self._feed_timeout if is_feed else self._timeout,
+                timeout=self._slow_timeout if request.is_slow else self._timeout,
                 preload_content=not is_feed,
             )
         except urllib3.exceptions.ClosedPoolError:

@@ -19,6 +19,8 @@ from plates_client.models import Player, Refusal, Update
 
 T = TypeVar("T")
 
+# Three of a live feed's heartbeats, and well over the 10 s that the service waits for a job.
+SLOW_SECONDS = 45
 _FIRST_PAUSE = 0.02
 _LONGEST_PAUSE = 2.0
 _FIRST_UPDATE = re.compile(r"^updates\[0\]\.")
@@ -43,9 +45,13 @@ class Request(Struct, Generic[T]):
     then: Callable[[Any], T] = _same
     # An error with this code is an answer: `then` gets None.
     tolerates: str | None = None
-    headers: Mapping[str, str] | None = None
+    if_match: str | None = None
+    # The result is then a pair.
+    with_etag: bool = False
     # A repeat would answer wrongly or do more, so there is none.
     once: bool = False
+    # The service may rightly be silent for longer than the client's timeout.
+    is_slow: bool = False
     updates: Sequence[Update] = ()
     is_submit: bool = False
     # Saves asking.
@@ -59,13 +65,23 @@ class Request(Struct, Generic[T]):
     def payload(self) -> bytes | None:
         return None if self.body is None else encode(self.body)
 
-    def result(self, body: bytes) -> T:
-        return self.then(decoder(self.shape).decode(body))
+    def headers(self) -> dict[str, str]:
+        return {} if self.if_match is None else {"If-Match": self.if_match}
+
+    def result(self, body: bytes, headers: Mapping[str, str]) -> T:
+        answer = decoder(self.shape).decode(body)
+        return self.then((answer, _etag(headers)) if self.with_etag else answer)
 
     def give_up(self, error: PlatesError) -> T:
         if error.code == self.tolerates:
             return self.then(None)
         raise about(error, self.updates, self.is_submit)
+
+
+def _etag(headers: Mapping[str, str]) -> str:
+    if "ETag" not in headers:
+        raise PlatesError(403, "forbidden", "only an admin key gets a board's ETag")
+    return headers["ETag"]
 
 
 def about(error: PlatesError, updates: Sequence[Update], is_submit: bool) -> PlatesError:

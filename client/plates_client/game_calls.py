@@ -224,13 +224,15 @@ class GameCalls:
         self, /, board: str, *, if_match: str | None = None, **definition: Any
     ) -> Request[dict[str, Any]]:
         """Create a board, or change it. Needs an admin key."""
-        headers = None if if_match is None else {"If-Match": if_match}
-        return Request("PUT", path("boards", board), dict, definition, headers=headers, once=bool(headers))
+        is_conditional = if_match is not None
+        return Request("PUT", path("boards", board), dict, definition, if_match=if_match, once=is_conditional)
 
     @call
     def seal(self, board: str, period: str) -> Request[bool]:
         """End the named period now. False if its seal is still under way. Needs an admin key."""
-        return Request("POST", path("boards", board, "seal"), dict, query={"period": period}, then=is_done)
+        return Request(
+            "POST", path("boards", board, "seal"), dict, query={"period": period}, then=is_done, is_slow=True
+        )
 
 
 def is_done(answer: dict[str, Any]) -> bool:

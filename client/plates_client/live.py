@@ -6,13 +6,13 @@ from plates_client.exchange import Request, decoder, path
 from plates_client.game_calls import Selection
 from plates_client.models import Page
 
-# Three missed heartbeats.
-SILENCE_SECONDS = 45
 OnSealed = Callable[[str], object]
 
 
 def feed_request(board: str, limit: int, selection: Selection) -> Request[Page]:
-    return Request("GET", path("boards", board, "live"), Page, query={"limit": limit, **selection})
+    return Request(
+        "GET", path("boards", board, "live"), Page, query={"limit": limit, **selection}, is_slow=True
+    )
 
 
 class Feed:

@@ -111,6 +111,19 @@ export class Client {
     return Object.fromEntries(entries.map((entry) => [entry.board, entry]));
   }
 
+  /** The player's whole group in a league. Null if the player has no score in the period. */
+  group(board: string, player: t.Player, options: t.CallOptions & { period?: string } = {}): Promise<t.Group | null> {
+    return ifRanked(this.#exact("GET", path("boards", board, "players", player, "group"), options));
+  }
+
+  /** A page of a league's groups, with their entries. Pass its `next` as `after`. */
+  groups(
+    board: string,
+    options: t.CallOptions & { division?: string; limit?: number; after?: number | null; period?: string } = {},
+  ): Promise<t.GroupList> {
+    return this.#exact("GET", path("boards", board, "groups"), options);
+  }
+
   /** The board's definition, with its `info`, `total` and current period. */
   board(board: string, options: t.CallOptions = {}): Promise<t.Board> {
     return this.#http.call("GET", path("boards", board), { ...options });
