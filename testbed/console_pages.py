@@ -1,4 +1,4 @@
-"""How long the console's pages take to load."""
+"""The console's pages, and how long they take to load."""
 
 from statistics import median
 from time import perf_counter
@@ -9,25 +9,38 @@ from testbed.visitor import Visitor
 _LOADS = 7
 
 
+def addresses(board, player, rank=1):
+    """Of every page, by its name."""
+    home, who = f"/console/boards/{board}", urlencode({"player": player})
+    return {
+        "boards": "/console",
+        "boards search": f"/console?q={board[1:]}",
+        "new board": "/console/new-board",
+        "bands": home,
+        "top list": f"{home}/top",
+        "jump to a rank": f"{home}/top?rank={rank}",
+        "standing": f"{home}/player?{who}",
+        "periods": f"{home}/periods",
+        "event": f"{home}/event",
+        "definition": f"{home}/definition",
+        "players search": f"/console/players?{urlencode({'q': player[:-1]})}",
+        "player": f"/console/player?{who}",
+        "bans": "/console/bans",
+        "bans search": "/console/bans?q=nobody",
+        "keys": "/console/keys",
+        "health": "/console/health",
+    }
+
+
 def time_pages(service, board) -> dict[str, float]:
     """The median milliseconds for each page. `service` is a running `testbed.Plates`."""
-    visitor, home = Visitor(service).sign_in(), f"/console/boards/{board}"
+    visitor = Visitor(service).sign_in()
     total = service.call("GET", f"/v1/boards/{board}").json["total"]
     (middle,) = service.call("GET", f"/v1/boards/{board}/top?limit=1&offset={total // 2}").json["entries"]
     pin = middle["score"][0] if isinstance(middle["score"], list) else middle["score"]
-    loads = {
-        "boards": lambda: visitor.get("/console"),
-        "new board": lambda: visitor.get("/console/new-board"),
-        "bands": lambda: visitor.get(home),
-        "plan preview": lambda: visitor.post(f"{home}/preview", pin=pin, even_out="on"),
-        "top list": lambda: visitor.get(f"{home}/top"),
-        "player": lambda: visitor.get(f"{home}/player?{urlencode({'player': middle['player']})}"),
-        "periods": lambda: visitor.get(f"{home}/periods"),
-        "definition": lambda: visitor.get(f"{home}/definition"),
-        "bans": lambda: visitor.get("/console/bans"),
-        "keys": lambda: visitor.get("/console/keys"),
-        "health": lambda: visitor.get("/console/health"),
-    }
+    pages = addresses(board, middle["player"], middle["rank"])
+    loads = {name: lambda path=path: visitor.open(path) for name, path in pages.items()}
+    loads["plan preview"] = lambda: visitor.post(f"{pages['bands']}/preview", pin=pin, even_out="on")
     return {name: round(median(_time(name, load) for _ in range(_LOADS)), 1) for name, load in loads.items()}
 
 

@@ -2,6 +2,7 @@
 
 import urllib3
 
+from testbed.certificate import Certificate
 from testbed.plates import Plates
 from testbed.process import Process, free_port, program
 
@@ -14,7 +15,7 @@ http {{
     access_log off;
     {folders}
     server {{
-        listen 127.0.0.1:{port};
+        listen 127.0.0.1:{port} {tls};
         location / {{ return 404; }}
         location {prefix}/ {{
             rewrite ^ $request_uri;
@@ -23,6 +24,7 @@ http {{
             proxy_pass {upstream}$uri;
             proxy_http_version 1.1;
             proxy_set_header X-Forwarded-Prefix {prefix};
+            proxy_set_header X-Forwarded-Proto $scheme;
             client_max_body_size 4m;
         }}
     }}
@@ -37,16 +39,18 @@ class Nginx(Process):
     call = Plates.call
     is_ready = Plates.is_ready
 
-    def __init__(self, service, prefix="/games/plates"):
+    def __init__(self, service, prefix="/games/plates", is_secure=False):
         binary = program("nginx", "/usr/sbin")
         super().__init__()
         self.port, self.prefix, self.admin_key = free_port(), prefix, service.admin_key
-        self.url = f"http://127.0.0.1:{self.port}{prefix}"
-        self._http = urllib3.PoolManager(maxsize=32, retries=False, timeout=60)
+        self.url = f"{'https' if is_secure else 'http'}://127.0.0.1:{self.port}{prefix}"
+        own = Certificate(self.folder) if is_secure else None
+        tls = f"ssl; ssl_certificate {own.file}; ssl_certificate_key {own.key_file}" if own else ""
+        self._http = urllib3.PoolManager(maxsize=32, retries=False, timeout=60, ca_certs=own and own.file)
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         folders = " ".join(f"{kind}_temp_path {kind};" for kind in kinds)
         config = self.folder / "nginx.conf"
         config.write_text(
-            _CONFIG.format(folders=folders, port=self.port, prefix=prefix, upstream=service.url)
+            _CONFIG.format(folders=folders, port=self.port, tls=tls, prefix=prefix, upstream=service.url)
         )
         self.command = [binary, "-p", self.folder, "-c", config, "-e", "stderr"]

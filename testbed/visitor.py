@@ -14,13 +14,32 @@ class Visitor:
     def send(self, method, path, headers=None, body=None):
         sent = {"Cookie": self.cookie} | (headers or {})
         answer = self.service.call(method, path, key=None, headers=sent, body=body)
-        self.cookie = answer.headers.get("Set-Cookie", self.cookie).split(";")[0]
+        # A session's cookie stays when it is told to go, so that tests can try it afterwards.
+        if session := re.search(r"plates_console=[^;]+", answer.headers.get("Set-Cookie", "")):
+            self.cookie = session[0]
         if found := re.search(rb'name="csrf" value="(\w+)"', answer.body):
             self.csrf = found[1].decode()
         return answer
 
     def get(self, path):
         return self.send("GET", path)
+
+    def open(self, path):
+        """Follows a redirect."""
+        answer = self.get(path)
+        onward = answer.headers.get("Location")
+        return self.get(onward.removeprefix(prefix_of(self.service))) if onward else answer
+
+    def fields_of(self, path):
+        """What a page's boxes and ticks hold."""
+        page = re.sub(r"<template.*?</template>", "", self.get(path).body.decode(), flags=re.S)
+        boxes = re.findall(r'name="([^"]+)" value="([^"]*)"', page)
+        ticks = dict.fromkeys(re.findall(r'name="([^"]+)" checked', page), "on")
+        choices = re.findall(r'<select name="([^"]+)"(?:(?!</select).)*?value="([^"]*)" selected', page, re.S)
+        return {name: unescape(text) for name, text in boxes + choices} | ticks
+
+    def fill_in(self, path, **typed):
+        return self.post(path, **self.fields_of(path) | typed)
 
     def post(self, path, headers=None, **fields):
         body = urlencode({"csrf": self.csrf} | fields, doseq=True).encode()

@@ -3,17 +3,24 @@
 import hmac
 import re
 
-from flask import Blueprint, g, make_response, redirect, render_template, request, url_for
+from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from werkzeug import Response
 
+from app.console import cookies
 from app.console.bridge import bridge, run
+from app.console.context import refused
 from app.operators import sessions
+from boards.access import allows
 from boards.errors import Forbidden, Unauthorized
 
 pages = Blueprint("access", __name__)
 
-_COOKIE = "plates_console"
+# Every other page needs an admin key.
+_FOR_SUPPORT = {
+    *("home", "unknown", "access.sign_out", "boards.index", "periods.index", "periods.event"),
+    *("rankings.top", "rankings.player", "rankings.remove"),
+    *("players.find", "players.show", "players.bans", "players.ban", "players.unban", "players.erase"),
+}
 _CONSOLE_ADDRESS = re.compile(r"/console(?:[/?][!-~]*)?")
 
 
@@ -22,14 +29,21 @@ def csrf_token() -> str:
     return hmac.new(g.token.encode(), b"csrf", "sha256").hexdigest()
 
 
+def may(endpoint: str) -> bool:
+    """Whether this session may use a page. Links to the others are left out."""
+    return allows(g.get("key"), "support" if endpoint in _FOR_SUPPORT else "admin", None)
+
+
 def guard() -> None:
     if request.endpoint == "console.static":
         return
     # Before sign-in the cookie names no session, and only anchors the form's CSRF token.
-    g.token = request.cookies.get(_COOKIE) or sessions.new_token()
+    g.token = request.cookies.get(cookies.SESSION) or sessions.new_token()
     run(bridge.engine.catalog.renew())
     if request.endpoint != "console.access.sign_in":
         g.key = run(sessions.identify(bridge.engine, bridge.database, g.token))
+        if not may(str(request.endpoint).removeprefix("console.")):
+            raise Forbidden("this needs an admin key, and you are signed in with a support key")
     if request.method == "POST":
         is_ours = request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
         if not (
@@ -38,29 +52,26 @@ def guard() -> None:
             raise Forbidden("this form is out of date or came from another site; reload the page", "csrf")
 
 
-def _with_cookie(response: Response, token: str) -> Response:
-    secure = request.is_secure or request.headers.get("X-Forwarded-Proto", "").startswith("https")
-    path = url_for("console.boards.index")
-    response.set_cookie(_COOKIE, token, path=path, secure=secure, httponly=True, samesite="Lax")
-    return response
-
-
 @pages.route("/sign-in", methods=["GET", "POST"])
 def sign_in() -> ResponseReturnValue:
     if request.method == "POST":
         try:
             token = run(sessions.begin(bridge.engine, bridge.database, request.form.get("key", "")))
         except (Unauthorized, Forbidden) as error:
-            g.error = error
-            return render_template("console/sign_in.html"), error.status
+            return refused(error, lambda: render_template("console/sign_in.html"))
+        cookies.put(cookies.SESSION, token)
         wanted = request.args.get("next", "")
-        target = request.script_root + (wanted if _CONSOLE_ADDRESS.fullmatch(wanted) else "/console")
-        return _with_cookie(redirect(target, 303), token)
-    page = make_response(render_template("console/sign_in.html"))
-    return page if request.cookies.get(_COOKIE) else _with_cookie(page, g.token)
+        return redirect(
+            request.script_root + (wanted if _CONSOLE_ADDRESS.fullmatch(wanted) else "/console"), 303
+        )
+    if not request.cookies.get(cookies.SESSION):
+        cookies.put(cookies.SESSION, g.token)
+    return render_template("console/sign_in.html")
 
 
 @pages.post("/sign-out")
 def sign_out() -> ResponseReturnValue:
     run(sessions.end(bridge.database, g.token))
+    # A browser drops the pages that it keeps for Back when their cookie changes.
+    cookies.put(cookies.SESSION, None)
     return redirect(url_for("console.access.sign_in"), 303)

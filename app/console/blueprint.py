@@ -1,11 +1,46 @@
 """Puts the console together: its pages, its guard, its headers and its error page."""
 
-from flask import Blueprint, Response, g, redirect, render_template, request, url_for
+from typing import NoReturn
+
+from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from app.console import access, board_pages, filters, player_pages, service_pages, tuning_pages
-from boards.errors import PlatesError, Unauthorized
+from app.console import (
+    access,
+    board_pages,
+    cookies,
+    definition_pages,
+    period_pages,
+    player_pages,
+    ranking_pages,
+    service_pages,
+    tuning_pages,
+)
+from app.console.context import note
+from app.console.filters import FILTERS
+from app.console.forms import Field
+from app.console.links import RANKING_PAGES, SELECTORS, link
+from boards.errors import NotFound, PlatesError, Unauthorized
 
+_PAGES = (
+    access,
+    board_pages,
+    definition_pages,
+    period_pages,
+    player_pages,
+    ranking_pages,
+    service_pages,
+    tuning_pages,
+)
+_FOR_TEMPLATES = {
+    "csrf_token": access.csrf_token,
+    "may": access.may,
+    "link": link,
+    "take_notice": cookies.take_notice,
+    "ranking_pages": RANKING_PAGES,
+}
+# The controls that any page may have.
+_FIELDS = (*(Field(name, name.title()) for name in (*SELECTORS, "shard")), tuning_pages.PINS)
 # Python's URL parser keeps the addresses of recent redirects, however long they are.
 _MAX_ADDRESS = 2048
 _HEADERS = {
@@ -20,16 +55,21 @@ def create_console() -> Blueprint:
     console = Blueprint(
         "console", __name__, url_prefix="/console", template_folder="templates", static_folder="static"
     )
-    for module in (access, board_pages, tuning_pages, player_pages, service_pages):
+    for module in _PAGES:
         console.register_blueprint(module.pages)
     console.add_url_rule("/", "home", lambda: redirect(url_for("console.boards.index")))
+    console.add_url_rule("/<path:address>", "unknown", _unknown, methods=["GET", "POST"])
     console.before_request(access.guard)
     console.after_request(_add_headers)
-    console.context_processor(lambda: {"csrf_token": access.csrf_token, "link": filters.link})
-    console.register_error_handler(PlatesError, _error_page)
-    for show in (filters.number, filters.score, filters.moment, filters.size, filters.document):
+    console.context_processor(lambda: _FOR_TEMPLATES)
+    console.register_error_handler(PlatesError, error_page)
+    for show in FILTERS:
         console.add_app_template_filter(show)
     return console
+
+
+def _unknown(address: str) -> NoReturn:
+    raise NotFound("the console has no page at this address")
 
 
 def _add_headers(response: Response) -> Response:
@@ -38,12 +78,12 @@ def _add_headers(response: Response) -> Response:
     return response
 
 
-def _error_page(error: PlatesError) -> ResponseReturnValue:
+def error_page(error: PlatesError) -> ResponseReturnValue:
     is_fragment = "X-Fragment" in request.headers
     if isinstance(error, Unauthorized) and not is_fragment:
         address = request.full_path.rstrip("?")
         wanted = address if request.method == "GET" and len(address) <= _MAX_ADDRESS else None
         return redirect(url_for("console.access.sign_in", next=wanted), 303)
-    g.error = error
+    note(error, _FIELDS)
     page = render_template("console/notice.html" if is_fragment else "console/error.html")
     return page, error.status, {"Retry-After": "1"} if error.status == 503 else {}

@@ -1,116 +1,59 @@
-"""Boards: the list, their definitions and their periods."""
+"""Boards: the list, and making a new one."""
 
-from typing import Any
-
-import msgspec
-from flask import Blueprint, redirect, render_template, request
+from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from app.console.bridge import bridge, run
-from app.console.context import convert, done, open_board, open_view, refused
-from app.console.filters import document, link
-from app.games import periods
-from app.operators import boards
-from boards import exact_json, teams
-from boards.definition import Definition
+from app.console.context import convert, done, refused
+from app.console.definition_fields import NAME
+from app.console.definition_form import DefinitionForm
+from app.console.forms import Texts
+from app.operators import boards, browsing
+from boards.board import Board
+from boards.definition import revise
 from boards.errors import Invalid, PlatesError
-from boards.scores import score_text
 
 pages = Blueprint("boards", __name__)
 
-_PAGE = 50
-_CHOICES = ("order", "operator", "ranks")
-_BOUNDS = ("min_score", "max_score")
-_SWITCHES = ("private", "public_metadata")
-_AS_JSON: tuple[str, ...] = ("tiers", "webhook", "grace_seconds", "keep", "cache_seconds", "profiles")
-_AS_JSON += ("starts_at", "ends_at", "max_attempts", "min_total", "max_total", "display", "info")
-_JSON_OBJECT = exact_json.decoder_for(dict[str, Any])
-
 
 @pages.get("")
-def index() -> ResponseReturnValue:
-    if name := request.args.get("name", "").strip():
-        return redirect(link("tuning.show", board=name))
-    query = msgspec.structs.replace(convert(request.args, boards.BoardsQuery), limit=_PAGE)
-    return render_template(
-        "console/boards.html", listing=run(boards.listed(bridge.engine, bridge.database, query))
-    )
+def index() -> str:
+    listing = run(browsing.boards(bridge.engine, bridge.database, convert(request.args, browsing.Leaf)))
+    return render_template("console/boards.html", listing=listing)
+
+
+def _blank_form() -> DefinitionForm:
+    return DefinitionForm(None, of_teams="teams_of" in request.args)
 
 
 @pages.get("/new-board")
-def new() -> str:
-    return _form(Definition(), is_new=True)
+def new(edits: Texts | None = None) -> str:
+    form = _blank_form()
+    texts = form.shown | (edits or {NAME.name: "", "teams_of": request.args.get("teams_of", "")})
+    return render_template("console/definition.html", form=form, texts=texts, name_field=NAME)
 
 
 @pages.post("/new-board")
 def create() -> ResponseReturnValue:
-    name = request.form.get("name", "").strip()
+    form, name = _blank_form(), NAME.typed()
+    edits = form.edits(form.shown)
     try:
-        run(boards.put(bridge.engine, bridge.database, name, _changes(), may_change=False))
+        run(boards.put(bridge.engine, bridge.database, name, form.changes(edits), may_change=False))
     except PlatesError as error:
-        return refused(error, new)
+        if error.code == "board_exists":
+            error.detail = f"{NAME.name}: {error.detail}"
+        return refused(error, lambda: new(edits | {NAME.name: name}), [NAME, *form.fields])
     return done(None, "created", "tuning.show", board=name)
 
 
-@pages.get("/boards/<board>/definition")
-def definition(board: str) -> str:
-    return _form(open_board(board).definition)
-
-
-@pages.post("/boards/<board>/definition")
-def edit(board: str) -> ResponseReturnValue:
-    open_board(board)
+@pages.post("/new-board/next-reset")
+def next_reset() -> str:
+    """A reset cannot be changed later, so the form shows what it means while it is typed."""
+    form = _blank_form()
+    edits = {name: text for name, text in form.edits(form.shown).items() if name.startswith("reset.")}
     try:
-        run(boards.put(bridge.engine, bridge.database, board, _changes(), may_create=False))
-    except PlatesError as error:
-        return refused(error, lambda: definition(board))
-    return done(None, "saved", "boards.definition")
-
-
-@pages.post("/boards/<board>/drop")
-def drop(board: str) -> ResponseReturnValue:
-    if request.form.get("confirm") != board:
-        return refused(Invalid("to drop this board, type its name exactly"), lambda: definition(board))
-    return done(
-        run(boards.drop(bridge.engine, bridge.database, board)), "dropped", "boards.index", board=None
-    )
-
-
-@pages.get("/boards/<board>/periods")
-def list_periods(board: str) -> str:
-    query = periods.PeriodsQuery(_PAGE + 1, request.args.get("before"))
-    found = run(periods.listed(bridge.engine, bridge.database, open_view(board), query)).periods
-    return render_template("console/periods.html", periods=found[:_PAGE], has_more=len(found) > _PAGE)
-
-
-def _form(current: Definition, is_new: bool = False) -> str:
-    fields = msgspec.structs.asdict(current)
-    values = fields | {name: "" if fields[name] is None else score_text(fields[name]) for name in _BOUNDS}
-    more = {
-        name: fields[name] for name in (teams.OWN_FIELDS if current.teams_of else _AS_JSON) if name != "ranks"
-    }
-    if is_new:
-        del more["starts_at"]  # A null would keep it from following the reset.
-    values |= {"timezone": "UTC", "more": document(more, indent=2)}
-    return render_template(
-        "console/definition.html", values=request.form if "more" in request.form else values
-    )
-
-
-def _changes() -> dict[str, Any]:
-    form = request.form
-    changes: dict[str, Any] = {name: form[name] for name in _CHOICES if name in form}
-    changes |= {name: form.get(name, "").strip() or None for name in _BOUNDS}
-    changes |= {name: name in form for name in _SWITCHES}
-    if "decimals" in form:
-        changes["decimals"] = form.get("decimals", type=int)
-    if form.get("every"):
-        changes["reset"] = {"every": form["every"], "timezone": form.get("timezone") or "UTC"}
-    try:
-        more = exact_json.decode(_JSON_OBJECT, form.get("more", "").strip() or "{}")
-    except Invalid as error:
-        raise Invalid(f"more fields: {error.detail.removeprefix('body: ')}") from None
-    if more.get("teams_of"):
-        # The other controls are the source's.
-        changes = {name: value for name, value in changes.items() if name in teams.OWN_FIELDS}
-    return changes | more
+        board = Board(0, "", revise(None, form.changes(edits), 1))
+    except Invalid:
+        return ""
+    period = board.period_named("current", bridge.engine.clock())
+    return render_template("console/next_reset.html", board=board, period=period)

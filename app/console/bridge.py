@@ -20,6 +20,11 @@ class Bridge:
     database: Database
     loop: asyncio.AbstractEventLoop
 
+    async def catch_up(self) -> None:
+        """Returns when this worker's boards show every change that is committed by now."""
+        await self.engine.catalog.settled()
+        await self.engine.catalog.renew()
+
 
 bridge = cast(Bridge, LocalProxy(lambda: current_app.extensions["plates"]))
 

@@ -1,6 +1,6 @@
 """What the console's views share: reading parameters, and answering a form."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import msgspec
@@ -8,13 +8,15 @@ from flask import g, redirect, request
 from flask.typing import ResponseReturnValue
 from msgspec import Struct
 
+from app.console import cookies
 from app.console.bridge import bridge, run
-from app.console.filters import link
+from app.console.forms import Field, explain
+from app.console.links import link
 from app.games.shapes import Accepted
 from boards.access import ApiKey
 from boards.board import Board
 from boards.definition import invalid_shape
-from boards.errors import PlatesError
+from boards.errors import Conflict, PlatesError
 from boards.views import Selection, View, authorise
 
 S = TypeVar("S", bound=Struct)
@@ -32,28 +34,42 @@ def convert(values: Mapping[str, Any], shape: type[S]) -> S:
 def open_board(name: str) -> Board:
     """From here on, pages and errors appear under this board's heading."""
     board = g.board = run(bridge.engine.catalog.board(name))
+    if request.form.get("board_uid", board.uid, int) != board.uid:
+        raise Conflict(f'the board on that page was dropped, and "{name}" is another; nothing was changed')
     return board
 
 
-def open_view(name: str) -> View:
-    selection = msgspec.structs.replace(convert(request.args, Selection), scores="string")
+def open_view(name: str, asked: Mapping[str, Any] | None = None) -> View:
+    """The ranking that the address names, unless another is `asked` for."""
+    board = open_board(name)
+    selection = convert(request.args if asked is None else asked, Selection)
+    selection = msgspec.structs.replace(selection, period=selection.period.strip(), scores="string")
 
-    async def on_the_loop(board: Board, key: ApiKey, now: int) -> View:
+    async def on_the_loop(key: ApiKey, now: int) -> View:
         # A board's calendar keeps state that only the event loop may touch.
         return authorise(board, key, selection, now)
 
-    view = g.view = run(on_the_loop(open_board(name), g.key, bridge.engine.clock()))
+    view = g.view = run(on_the_loop(g.key, bridge.engine.clock()))
     return view
 
 
+def expected_version() -> list[str]:
+    return [request.form.get("version", "")]
+
+
 def done(outcome: object, notice: str, endpoint: str, **values: Any) -> ResponseReturnValue:
-    """`notice` names one of the fixed messages in notice.html, so a link cannot put words on a page."""
-    return redirect(
-        link(endpoint, done="accepted" if isinstance(outcome, Accepted) else notice, **values), 303
-    )
+    """`notice` names one of the fixed messages in notice.html."""
+    cookies.put(cookies.NOTICE, "accepted" if isinstance(outcome, Accepted) else notice)
+    return redirect(link(endpoint, **values), 303)
 
 
-def refused(error: PlatesError, page: Callable[[], str]) -> ResponseReturnValue:
-    """The form again, with what was typed and what is wrong with it."""
+def note(error: PlatesError, fields: Iterable[Field] = ()) -> None:
+    """The page will show the error in its form's words, and mark the control at fault."""
     g.error = error
+    g.culprit, g.problem = explain(error.detail, fields)
+
+
+def refused(error: PlatesError, page: Callable[[], str], fields: Iterable[Field] = ()) -> ResponseReturnValue:
+    """The form again, with what was typed and what is wrong with it."""
+    note(error, fields)
     return page(), error.status

@@ -1,39 +1,58 @@
-"""How templates write values and links."""
+"""How templates write values."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
 from typing import Any
+from zoneinfo import ZoneInfo
 
-import msgspec
-from flask import g, request, url_for
+from flask import g
 
+from app.console import info_rows
+from app.operators.browsing import name_in
 from boards import exact_json
+from boards.board import Board
+from boards.definition import Definition
+from boards.times import to_datetime
+
+_DOCUMENT = exact_json.decoder_for(object)
 
 
 def number(value: Any) -> str:
-    """Exact, with grouped digits. A score with columns is a list."""
-    if isinstance(value, list):
-        return " · ".join(map(number, value))
+    """Exact, with grouped digits."""
     return "–" if value is None else f"{Decimal(str(value)):,f}"
 
 
-def score(value: Any) -> str:
-    return " · ".join(part if ":" in part else number(part) for part in g.board.spell(value))
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def moment(value: datetime | None) -> str:
-    return "–" if value is None else f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+def score(value: Any, board: Board | None = None) -> str:
+    """A whole score, or a value of the first column alone."""
+    if value is None:
+        return "–"
+    return " · ".join(part if ":" in part else number(part) for part in (board or g.board).spell(value))
+
+
+def zone_of(definition: Definition) -> tzinfo:
+    return ZoneInfo(definition.reset.timezone) if definition.reset else UTC
+
+
+def moment(value: datetime | int | None, board: Board | None = None) -> str:
+    """In UTC, or in the time zone of a board."""
+    if value is None:
+        return "–"
+    zone = zone_of(board.definition) if board else UTC
+    instant = to_datetime(value) if isinstance(value, int) else value
+    return f"{instant.astimezone(zone):%Y-%m-%d %H:%M:%S} {zone}"
 
 
 def size(byte_count: int) -> str:
     return f"{byte_count / 2**20:,.1f} MiB"
 
 
-def document(value: Any, indent: int = 0) -> str:
-    return msgspec.json.format(exact_json.encode(value), indent=indent).decode()
+def leaves(document: Any) -> list[dict[str, str]]:
+    """The paths and values in a profile's or an update's JSON."""
+    return info_rows.rows_of(_DOCUMENT.decode(document)) if document else []
 
 
-def link(endpoint: str, **values: Any) -> str:
-    """An address that stays with the board, period and segment of the current page."""
-    kept = {name: request.args.get(name) or None for name in ("period", "segment", "team")}
-    return url_for(f"console.{endpoint}", **{**(request.view_args or {}), **kept, **values})
+FILTERS = (number, counted, score, zone_of, moment, size, leaves, name_in)

@@ -1,74 +1,92 @@
-"""Players: the top list, search, removal and bans.
+"""Players across all boards: finding one, their page, bans and erasure.
 
 A player's id travels in the query, also with a POST: a form field would rewrite its line breaks.
 """
 
-from flask import Blueprint, g, render_template, request
+from flask import Blueprint, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
+from app.console import forms
 from app.console.bridge import bridge, run
-from app.console.context import convert, done, open_view
-from app.games import players, rankings
-from app.operators import moderation
-from boards.errors import NotFound
+from app.console.context import convert, done, refused
+from app.console.forms import Field
+from app.console.links import link
+from app.operators import browsing, moderation, overview
+from boards.errors import Invalid
+from boards.players import MAX_PLAYER_BYTES
+from boards.times import to_datetime
 
 pages = Blueprint("players", __name__)
 
-_PAGE = 25
-_NEIGHBOURS = 5
+_TERMS = (
+    Field("reason", "Reason"),
+    Field("until", "Until", "time", "In UTC. Blank is for good."),
+)
+_UNSEEN = Field("unseen", "Ban this exact id, although Plates has never seen it", "switch")
 
 
 def _player() -> str:
     return request.args.get("player", "")
 
 
-@pages.get("/boards/<board>/top")
-def top(board: str) -> str:
-    query = convert({"limit": _PAGE, "cursor": request.args.get("cursor")}, rankings.PageQuery)
-    page = run(rankings.top(bridge.engine, open_view(board), query))
-    template = "top_list" if "X-Fragment" in request.headers else "top"
-    return render_template(f"console/{template}.html", page=page)
+def _summary(player: str) -> overview.Summary:
+    return run(overview.summary(bridge.engine, bridge.database, player))
 
 
-@pages.get("/boards/<board>/player")
-def search(board: str) -> str:
-    view, player, standing, banned_at = open_view(board), _player(), None, None
-    if player:
-        try:
-            standing = run(
-                rankings.player(bridge.engine, view, player, rankings.PlayerQuery(around=_NEIGHBOURS))
-            )
-        except NotFound:
-            banned_at = run(moderation.banned_since(bridge.database, player))
-    return render_template("console/player.html", player=player, standing=standing, banned_at=banned_at)
+@pages.get("/players")
+def find() -> ResponseReturnValue:
+    """Nothing is done to a typed id: it only leads to the player's page, which shows who that is."""
+    text = convert(request.args, browsing.Leaf).q
+    ids = [each for each in dict.fromkeys((text, text.strip())) if 0 < len(each.encode()) <= MAX_PLAYER_BYTES]
+    known = [summary for summary in map(_summary, ids) if summary.is_known]
+    found = {summary.player: browsing.name_in(summary.profile) for summary in known}
+    if len(found) == 1 and known:
+        return redirect(link("players.show", player=known[0].player))
+    return render_template("console/players.html", text=text.strip(), found=found, as_id=ids[-1:])
 
 
-@pages.post("/boards/<board>/player/remove")
-def remove(board: str) -> ResponseReturnValue:
-    outcome = run(players.remove(bridge.engine, bridge.database, open_view(board), _player(), g.key))
-    return done(outcome, "removed", "players.search", player=_player())
+@pages.get("/player")
+def show() -> str:
+    summary, leaf = _summary(_player()), convert(request.args, browsing.Leaf)
+    places = run(overview.places(bridge.engine, bridge.database, summary.player, leaf))
+    fields = _TERMS if summary.is_known else (*_TERMS, _UNSEEN)
+    texts = forms.typed(fields)
+    if summary.ban and request.method == "GET":
+        until = summary.ban.until and to_datetime(summary.ban.until)
+        texts = {
+            field.name: field.write(value)
+            for field, value in zip(_TERMS, (summary.ban.reason, until), strict=True)
+        }
+    return render_template("console/player.html", summary=summary, places=places, fields=fields, texts=texts)
 
 
 @pages.get("/bans")
 def bans() -> str:
-    query = convert({"after": request.args.get("after")}, moderation.BansQuery)
-    return render_template("console/bans.html", listing=run(moderation.list_bans(bridge.database, query)))
+    listing = run(browsing.bans(bridge.database, convert(request.args, browsing.Leaf)))
+    return render_template("console/bans.html", listing=listing, searched=browsing.BANS_SEARCHED)
 
 
 @pages.post("/bans/add")
 def ban() -> ResponseReturnValue:
-    player = _player() or request.form.get("player", "")
-    return _after_ban(
-        run(moderation.ban(bridge.engine, bridge.database, player, moderation.BanTerms())), "banned"
-    )
+    try:
+        if not (_UNSEEN.typed() or _summary(_player()).is_known):
+            raise Invalid("unseen: nobody was banned. Check the id for a slip, or tick this box")
+        terms = convert({field.name: field.read(field.typed()) for field in _TERMS}, moderation.BanTerms)
+        outcome = run(moderation.ban(bridge.engine, bridge.database, _player(), terms))
+    except Invalid as error:
+        error.detail = error.detail.replace("; to lift a ban, use DELETE", "")
+        return refused(error, show, (*_TERMS, _UNSEEN))
+    return done(outcome, "banned", "players.show", player=_player())
 
 
 @pages.post("/bans/lift")
 def unban() -> ResponseReturnValue:
-    return _after_ban(run(moderation.lift_ban(bridge.engine, bridge.database, _player())), "unbanned")
+    outcome = run(moderation.lift_ban(bridge.engine, bridge.database, _player()))
+    return done(outcome, "unbanned", "players.show", player=_player())
 
 
-def _after_ban(outcome: object, notice: str) -> ResponseReturnValue:
-    if board := request.args.get("board"):
-        return done(outcome, notice, "players.search", board=board, player=_player())
-    return done(outcome, notice, "players.bans")
+@pages.post("/player/erase")
+def erase() -> ResponseReturnValue:
+    outcome = run(moderation.erase(bridge.engine, bridge.database, _player()))
+    is_gone = isinstance(outcome, moderation.Erased) and not outcome.erased
+    return done(outcome, "gone" if is_gone else "erased", "players.show", player=_player())

@@ -1,10 +1,12 @@
 """The Flask app. It declares every route, and serves the console and the docs. `asgi.py` serves the API."""
 
+import json
 from functools import cache
 from typing import Any
 from urllib.parse import quote, unquote
 
 from flask import Flask, Response, redirect, render_template, request
+from flask.typing import ResponseReturnValue
 from flask_swagger_ui import get_swaggerui_blueprint
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import BaseConverter
@@ -12,9 +14,15 @@ from werkzeug.routing import BaseConverter
 from app.api import game_routes, hold_routes, openapi, operator_routes  # noqa: F401 - declares the endpoints
 from app.api.dispatch import problem, problem_for
 from app.api.endpoints import ENDPOINTS, HttpAnswer
-from app.console.blueprint import create_console
+from app.console.blueprint import create_console, error_page
 from boards import exact_json
-from boards.errors import Invalid
+from boards.errors import Invalid, PlatesError
+
+# The docs hold the key that was typed into them, so Back must not bring the page back as it was left.
+_FORGET_KEY = """<script>
+addEventListener("pagehide", () => document.body.replaceChildren());
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+</script>"""
 
 
 def decode_segment(raw: str) -> str:
@@ -59,13 +67,14 @@ def _openapi() -> Response:
     return Response(exact_json.encode(_document() | servers), mimetype="application/json")
 
 
-def _docs() -> str:
+def _docs() -> ResponseReturnValue:
     root = request.script_root
     config = {"url": f"{root}/openapi.json", "dom_id": "#swagger-ui", "layout": "StandaloneLayout"}
     config_json = exact_json.encode(config | {"deepLinking": True, "validatorUrl": None}).decode()
-    return render_template(
+    page = render_template(
         "index.template.html", base_url=f"{root}/docs", app_name="Plates", config_json=config_json
     )
+    return page.replace("</body>", f"{_FORGET_KEY}</body>"), {"Cache-Control": "no-store"}
 
 
 def http_problem(error: HTTPException) -> HttpAnswer:
@@ -77,10 +86,16 @@ def http_problem(error: HTTPException) -> HttpAnswer:
     return reply
 
 
-def _as_problem(error: Exception) -> Response:
+def _as_problem(error: Exception) -> ResponseReturnValue:
     if isinstance(error, HTTPException):
-        return _response(http_problem(error))
-    return _response(problem_for(error, request.environ["asgi.scope"]["request_id"]))
+        reply = http_problem(error)
+    else:
+        reply = problem_for(error, request.environ["asgi.scope"]["request_id"])
+    if "console" not in request.blueprints:
+        return _response(reply)
+    shown = PlatesError(json.loads(reply.body)["detail"])
+    shown.status = reply.status
+    return error_page(shown)
 
 
 def _response(reply: HttpAnswer) -> Response:

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from testbed.visitor import fill
+from tests.console.browsing import without_proxy
 
 SCRIPT = "<script>alert(1)</script>"
 
@@ -20,7 +21,7 @@ def test_dragging_a_pin_changes_the_bands_and_no_rank(page, plates, board_name):
     ranks = plates.call("GET", f"/v1/boards/{board_name}/top?limit=1000").json["entries"]
     page.goto(f"console/boards/{board_name}")
     pinned_row = page.locator("#bands tr", has_text="pinned")
-    expect(pinned_row).to_contain_text("pinned 200")
+    expect(pinned_row).to_contain_text("pinned at 200")
 
     plot, pin = page.locator("#plot").bounding_box(), page.get_by_role("slider")
     pin.hover()
@@ -34,7 +35,7 @@ def test_dragging_a_pin_changes_the_bands_and_no_rank(page, plates, board_name):
     assert bands_of(plates, board_name)["pins"] == [200]
     apply(page)
 
-    expect(pinned_row).to_contain_text(f"pinned {dropped}")
+    expect(pinned_row).to_contain_text(f"pinned at {dropped}")
     after = bands_of(plates, board_name)
     assert after["pins"] == [dropped]
     assert dropped in [band["min"] for band in after["bands"]]
@@ -43,6 +44,7 @@ def test_dragging_a_pin_changes_the_bands_and_no_rank(page, plates, board_name):
     assert plates.call("GET", f"/v1/boards/{board_name}/top?limit=1000").json["entries"] == ranks
 
 
+@without_proxy
 def test_pins_work_by_keyboard_and_stay_exact_above_2_to_the_53(page, plates, board_name):
     base = 2**62 + 1
     fill(plates, board_name, {f"p{n}": base + n for n in range(40)}, order="asc")
@@ -59,6 +61,7 @@ def test_pins_work_by_keyboard_and_stay_exact_above_2_to_the_53(page, plates, bo
     assert (after["pins"], after["auto"]) == ([base + 12, base + 30], False)
 
 
+@without_proxy
 def test_a_pin_with_too_many_decimals_is_explained_and_not_rounded(page, plates, board_name):
     fill(plates, board_name, {"a": "-0.25", "b": "0.25"}, decimals=2)
     page.goto(f"console/boards/{board_name}")
@@ -80,35 +83,13 @@ def test_a_private_top_list_is_live_and_shows_a_script_as_text(page, plates, boa
 
     page.get_by_role("link", name=SCRIPT).click()
     expect(page.get_by_role("heading", name=SCRIPT)).to_be_visible()
-    page.get_by_role("button", name="Ban").click()
+    page.get_by_role("link", name="All boards, ban and erase").click()
+    page.get_by_role("button", name="Ban", exact=True).click()
     expect(page.get_by_role("heading", name="This player is banned")).to_be_visible()
     page.get_by_role("button", name="Lift the ban").click()
+    expect(page.get_by_role("status")).to_contain_text("lifted")
+    page.goto(f"console/boards/{board_name}/player?player={SCRIPT}")
     page.get_by_role("button", name="Remove").click()
     expect(page.get_by_role("heading", name="No score here")).to_be_visible()
     assert plates.call("GET", f"/v1/boards/{board_name}").json["total"] == 1
     assert dialogs == ["confirm", "confirm"]
-
-
-def test_a_board_is_created_edited_and_dropped(page, plates, board_name):
-    page.get_by_role("link", name="New board").click()
-    page.get_by_label("Name").fill(board_name)
-    page.get_by_label("Reset (fixed later)").select_option("week")
-    page.get_by_label("Decimals").fill("12")
-    page.get_by_role("button", name="Create board").click()
-    expect(page.get_by_role("alert")).to_contain_text("decimals")
-    page.get_by_label("Decimals").fill("2")
-    page.get_by_role("button", name="Create board").click()
-    expect(page.get_by_role("heading", name="No scores here yet")).to_be_visible()
-
-    page.get_by_role("link", name="Definition").click()
-    page.get_by_label("Highest score allowed").fill("99.25")
-    page.get_by_label("Private").check()
-    page.get_by_role("button", name="Save").click()
-    expect(page.get_by_role("status")).to_contain_text("saved")
-    saved = plates.call("GET", f"/v1/boards/{board_name}").json
-    assert (saved["reset"]["every"], saved["max_score"], saved["private"]) == ("week", 99.25, True)
-
-    page.get_by_label("Type its name").fill(board_name)
-    page.get_by_role("button", name="Drop board").click()
-    expect(page.get_by_role("status")).to_contain_text("dropped")
-    assert plates.call("GET", f"/v1/boards/{board_name}").status == 404

@@ -3,8 +3,9 @@ from urllib.parse import quote
 
 import pytest
 
-from testbed.console_pages import time_pages
+from testbed.console_pages import addresses, time_pages
 from testbed.visitor import fill, text_of
+from tests.console.browsing import without_proxy
 
 SHAPES = {
     "one player": [7],
@@ -16,6 +17,7 @@ SHAPES = {
 }
 
 
+@without_proxy
 @pytest.mark.parametrize("order", ["desc", "asc"])
 @pytest.mark.parametrize("scores", SHAPES.values(), ids=SHAPES)
 def test_each_bar_counts_exactly_the_players_in_its_range(plates, visitor, board_name, scores, order):
@@ -37,7 +39,7 @@ def test_the_preview_foretells_what_applying_does(plates, visitor, board_name, o
     home, draft = f"/console/boards/{board_name}", {"pin": "2900", "even_out": "on"}
     preview = text_of(visitor.post(f"{home}/preview", **draft))
     assert f"start a band at the pin 2900, rank {rank}" in preview
-    assert visitor.post(f"{home}/apply", **draft).status == 303
+    assert visitor.post(f"{home}/apply", version=visitor.fields_of(home)["version"], **draft).status == 303
     sizes = [band["players"] for band in plates.call("GET", f"/v1/boards/{board_name}/bands").json["bands"]]
     assert f"After {len(sizes)} bands of 100 to {max(sizes):,} players" in preview
 
@@ -46,7 +48,7 @@ def test_every_page_loads_for_a_board_with_columns_periods_and_profiles(plates, 
     columns = [{"name": "<b>wins</b>"}, {"name": "time", "order": "asc", "decimals": 2}]
     fill(plates, board_name, {board_name: [3, "1.5"]}, columns=columns, reset={"every": "month"})
     plates.call("PUT", f"/v1/players/{board_name}", {"name": "Ann"})
-    assert len(time_pages(plates, board_name)) == 11
+    assert len(time_pages(plates, board_name)) == len(addresses(board_name, "ann")) + 1
 
 
 def test_removal_hits_exactly_the_player_and_segment_shown(plates, visitor, board_name):
@@ -64,7 +66,7 @@ def test_removal_hits_exactly_the_player_and_segment_shown(plates, visitor, boar
 
 def test_a_new_key_is_shown_once_and_can_be_revoked(plates, visitor, board_name):
     fill(plates, board_name, {}, private=True)
-    page = visitor.post("/console/keys", name="game", scope="read", boards=f"{board_name}, other")
+    page = visitor.post("/console/keys", name="game", scope="read", boards=f"{board_name}, other*")
     key = re.search(r'id="new-key">([^<]+)', page.body.decode())[1]
     assert page.headers["Cache-Control"] == "no-store"
     assert plates.call("GET", f"/v1/boards/{board_name}/top", key=key).status == 200
@@ -79,18 +81,22 @@ def test_bad_input_gets_a_page_that_names_the_cause(plates, visitor, board_name)
     home = f"/console/boards/{board_name}"
     for answer, status, cause in [
         (visitor.get("/console/boards/%3Cb%3E"), 404, 'there is no board "<b>"'),
-        (visitor.get(f"{home}?period=soon"), 400, "period:"),
-        (visitor.get(f"{home}?shard=9"), 400, "shard:"),
+        (visitor.get(f"{home}?period=soon"), 400, "Period:"),
+        (visitor.get(f"{home}?shard=9"), 400, "Shard:"),
         (visitor.get(f"{home}/top?cursor=zzz"), 400, "cursor:"),
         (visitor.get(f"{home}/player?player={'x' * 129}"), 400, "1 to 128 bytes"),
-        (visitor.post(f"{home}/apply", pin=["1", "high"]), 400, "pins[1]: expected a number"),
+        (visitor.post(f"{home}/apply", pin=["1", "high"]), 400, "Pins, row 2: expected a number"),
         (visitor.post(f"{home}/apply", pin=list(range(65))), 400, "64"),
-        (visitor.post(f"{home}/definition", more="{"), 400, "more fields: expected JSON"),
+        (visitor.post(f"{home}/player/remove?player=ann"), 400, "Period: give its name"),
+        (visitor.get("/console/bords"), 404, "no page at this address"),
+        (visitor.get(f"{home}/drop"), 404, "no page at this address"),
+        (visitor.get("/console/static/missing.js"), 404, "Not Found"),
         (visitor.post(f"{home}/drop", confirm="other"), 400, "type its name"),
-        (visitor.post("/console/new-board", name=board_name, operator="best"), 409, "already"),
-        (visitor.post("/console/keys", scope="root"), 400, "scope:"),
+        (visitor.fill_in("/console/new-board", board=board_name), 409, "Name: there is a board"),
+        (visitor.post("/console/keys", scope="root", everywhere="on"), 400, "Scope:"),
     ]:
         assert (answer.status, cause in text_of(answer)) == (status, True), cause
+        assert answer.headers["Content-Type"].startswith("text/html")
         assert "default-src 'none'" in answer.headers["Content-Security-Policy"]
     assert plates.call("GET", f"/v1/boards/{board_name}").json["operator"] == "set"
     assert plates.call("GET", f"/v1/boards/{board_name}/bands").json["pins"] == []

@@ -6,19 +6,19 @@ from urllib.parse import urljoin
 import pytest
 from playwright.sync_api import expect
 
+from testbed.console_pages import addresses
 from testbed.visitor import fill, prefix_of
 from tests.api.support import refused
 
 
 def test_every_link_and_redirect_stays_under_the_prefix(plates, visitor, board_name):
     fill(plates, board_name, {"ann": 1})
-    home, prefix = f"/console/boards/{board_name}", prefix_of(plates)
+    prefix = prefix_of(plates)
     for path in ("/", "/console/"):
         assert visitor.get(path).headers["Location"] == f"{prefix}/console"
-    pages = [f"{home}{page}" for page in ("", "/top", "/player?player=ann", "/periods", "/definition")]
-    pages += [f"/console{page}" for page in ("", "/new-board", "/bans", "/keys", "/health")]
+    pages = addresses(board_name, "ann").values()
     for path in (*pages, "/docs", "/docs/", "/docs/index.html"):
-        links = re.findall(r'(?:href|src|action)="([^"#]+)"', visitor.get(path).body.decode())
+        links = re.findall(r'(?:href|src|action)="([^"#]+)"', visitor.open(path).body.decode())
         outside = [
             link for link in links if not urljoin(plates.url + path, link).startswith(f"{plates.url}/")
         ]

@@ -5,10 +5,11 @@ import pytest
 
 from app.web.flask_app import create_flask_app
 from testbed.visitor import Visitor, fill, prefix_of
+from tests.console.browsing import without_proxy
 
 PUBLIC = {"console.static", "console.access.sign_in"}
 GUARDED = [
-    (method, re.sub(r"<\w+>", "x", rule.rule))
+    (method, re.sub(r"<.+?>", "x", rule.rule))
     for rule in create_flask_app().url_map.iter_rules()
     if rule.rule.startswith("/console") and rule.endpoint not in PUBLIC
     for method in sorted(rule.methods - {"HEAD", "OPTIONS"})
@@ -47,6 +48,7 @@ def test_an_unknown_key_is_refused(plates, key):
     assert (answer.status, answer.headers.get("Set-Cookie")) == (401, None)
 
 
+@without_proxy
 def test_signing_in_replaces_the_cookie_with_one_that_hides_the_key(plates):
     visitor = Visitor(plates)
     visitor.get("/console/sign-in")

@@ -4,26 +4,36 @@
 const FINE = 1_000_000;
 // A dragged pin takes the roundest score within this part of a bin.
 const SNAP = 4n;
+const SCORE = /^([+-]?)(\d+(?::[0-5]\d){0,2}|[1-9]\d{0,2}(?:,\d{3})+)(?:\.(\d*))?$/;
 
 const clamp = (value, low, high) => (value < low ? low : value > high ? high : value);
 
+function clockText(seconds) {
+  const parts = seconds < 3600n ? [seconds / 60n] : [seconds / 3600n, (seconds / 60n) % 60n];
+  return [...parts, seconds % 60n].map((part, index) => String(part).padStart(index ? 2 : 1, "0")).join(":");
+}
+
 export class Axis {
-  constructor({ edges, decimals }) {
+  constructor({ edges, decimals, clock }) {
     this.edges = edges.split(" ").map(BigInt);
     this.bins = this.edges.length - 1;
     this.decimals = Number(decimals);
+    this.isClock = Boolean(clock);
   }
 
+  // As the page writes a score, or as plain digits: 2,400, 1:23.456 or 83.456.
   parse(text) {
-    const [, whole, fraction = ""] = text.trim().match(/^([+-]?\d+)(?:\.(\d*))?$/) ?? [];
+    const [, sign, whole, fraction = ""] = text.trim().match(SCORE) ?? [];
     if (whole === undefined) return null;
-    return BigInt(whole + fraction.padEnd(this.decimals, "0").slice(0, this.decimals));
+    const units = whole.replaceAll(",", "").split(":").reduce((sum, part) => sum * 60n + BigInt(part), 0n);
+    return BigInt(sign + units + fraction.padEnd(this.decimals, "0").slice(0, this.decimals));
   }
 
   format(score) {
-    if (!this.decimals) return String(score);
-    const digits = String(score < 0n ? -score : score).padStart(this.decimals + 1, "0");
-    return `${score < 0n ? "-" : ""}${digits.slice(0, -this.decimals)}.${digits.slice(-this.decimals)}`;
+    const [size, unit] = [score < 0n ? -score : score, 10n ** BigInt(this.decimals)];
+    const whole = this.isClock ? clockText(size / unit) : (size / unit).toLocaleString("en-US");
+    const fraction = this.decimals ? `.${String(size % unit).padStart(this.decimals, "0")}` : "";
+    return `${score < 0n ? "-" : ""}${whole}${fraction}`;
   }
 
   place(score) {

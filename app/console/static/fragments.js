@@ -13,3 +13,21 @@ export async function fetchFragment(address, options = {}) {
     return UNREACHABLE;
   }
 }
+
+const PREVIEW_DELAY_MS = 200;
+export const draftOf = (form) => new URLSearchParams(new FormData(form));
+
+// Returns a function that shows, in `region`, what the server makes of the form as it then stands.
+export function previewer(form, region) {
+  let latest;
+  return () => {
+    clearTimeout(latest);
+    region.ariaBusy = "true";
+    const timer = (latest = setTimeout(async () => {
+      const html = await fetchFragment(form.dataset.preview, { method: "POST", body: draftOf(form) });
+      if (timer !== latest) return;
+      region.innerHTML = html;
+      region.ariaBusy = "false";
+    }, PREVIEW_DELAY_MS));
+  };
+}

@@ -1,29 +1,43 @@
 // The pins of the Bands page. Each pin's text field is the truth, and is sent as typed;
 // its handle on the chart only shows and edits that text.
 import { Axis } from "./axis.js";
-import { fetchFragment } from "./fragments.js";
+import { draftOf, previewer } from "./fragments.js";
 
-const PREVIEW_DELAY_MS = 200;
+// A pointer that moves less than this many pixels has clicked, not dragged.
+const SLACK = 3;
 const BINS_BY_KEY = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -10, PageUp: 10 };
 
 const byId = (id) => document.getElementById(id);
 const [form, list, plot, addButton] = ["tuning", "pins", "plot", "add-pin"].map(byId);
 const axis = plot && new Axis(plot.dataset);
-const draft = () => new URLSearchParams(new FormData(form));
-const applied = String(draft());
-let previewTimer;
+const draft = () => draftOf(form);
+const applied = form.dataset.refused ? null : String(draft());
+const preview = previewer(form, byId("plan"));
+// Unapplied pins outlast a visit to another axis, period or page, until they are applied or discarded.
+const SHELF = `pins of ${form.elements.board_uid.value}`;
 
 function changed() {
-  byId("unapplied").hidden = String(draft()) === applied;
+  const isApplied = String(draft()) === applied;
+  byId("unapplied").hidden = isApplied;
   addButton.disabled = list.children.length >= Number(form.dataset.maxPins);
-  clearTimeout(previewTimer);
-  byId("plan").ariaBusy = "true";
-  const timer = (previewTimer = setTimeout(async () => {
-    const html = await fetchFragment(form.dataset.preview, { method: "POST", body: draft() });
-    if (timer !== previewTimer) return;
-    byId("plan").innerHTML = html;
-    byId("plan").ariaBusy = "false";
-  }, PREVIEW_DELAY_MS));
+  const kept = draft();
+  kept.delete("csrf");
+  if (isApplied) sessionStorage.removeItem(SHELF);
+  else sessionStorage.setItem(SHELF, kept);
+  preview();
+}
+
+function addField(text) {
+  const item = list.appendChild(byId("pin-field").content.firstElementChild.cloneNode(true));
+  item.querySelector("input").value = text;
+  return item;
+}
+
+function restore(kept) {
+  list.replaceChildren();
+  kept.getAll("pin").forEach(addField);
+  form.elements.version.value = kept.get("version");
+  for (const name of ["auto", "even_out"]) form.elements[name].checked = kept.has(name);
 }
 
 function placeOf(event) {
@@ -41,6 +55,8 @@ function addHandle(field, remove) {
     handle.hidden = score === null;
     if (handle.hidden) return;
     handle.style.left = `${100 * axis.place(score)}%`;
+    // The flag leans inwards, so that it stays on the page at either end.
+    flag.style.transform = `translateX(${-100 * axis.place(score)}%)`;
     handle.ariaValueNow = Math.round(100 * axis.place(score));
     handle.ariaValueText = flag.textContent = field.value;
   }
@@ -50,14 +66,16 @@ function addHandle(field, remove) {
     field.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
-  // Where the flag was grabbed, so that the pin does not jump to the pointer.
-  let grip = 0;
+  // Where the flag was grabbed, so that the pin does not jump to the pointer, and where a drag began.
+  let grip, pressedAt;
   handle.addEventListener("pointerdown", (event) => {
-    grip = placeOf(event) - axis.place(axis.parse(field.value));
+    [grip, pressedAt] = [placeOf(event) - axis.place(axis.parse(field.value)), event.clientX];
     handle.setPointerCapture(event.pointerId);
   });
   handle.addEventListener("pointermove", (event) => {
-    if (handle.hasPointerCapture(event.pointerId)) moveTo(axis.scoreAt(placeOf(event) - grip));
+    if (!handle.hasPointerCapture(event.pointerId) || Math.abs(event.clientX - pressedAt) < SLACK) return;
+    pressedAt = Infinity;
+    moveTo(axis.scoreAt(placeOf(event) - grip));
   });
   handle.addEventListener("keydown", (event) => {
     const [score, bins] = [axis.parse(field.value), BINS_BY_KEY[event.key]];
@@ -91,8 +109,7 @@ function wire(item) {
 }
 
 function addPin(place) {
-  const item = list.appendChild(byId("pin-field").content.firstElementChild.cloneNode(true));
-  item.querySelector("input").value = axis ? axis.format(axis.scoreAt(place)) : "";
+  const item = addField(axis ? axis.format(axis.scoreAt(place)) : "");
   changed();
   return wire(item);
 }
@@ -118,7 +135,10 @@ function highlight({ target }) {
   if (label) byId("readout").textContent = label;
 }
 
+const isAnswer = form.dataset.refused || document.querySelector("[role=status]");
+if (!isAnswer && sessionStorage.getItem(SHELF)) restore(new URLSearchParams(sessionStorage.getItem(SHELF)));
 [...list.children].forEach(wire);
+byId("discard").addEventListener("click", () => sessionStorage.removeItem(SHELF));
 form.addEventListener("input", changed);
 form.elements.auto.addEventListener("input", ({ target }) => (form.elements.even_out.checked = target.checked));
 addButton.addEventListener("click", () => addPin(middleOfWidestGap()).field.select());

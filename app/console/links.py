@@ -1,0 +1,20 @@
+"""Addresses of the console's pages."""
+
+from typing import Any
+
+from flask import g, request, url_for
+
+SELECTORS = ("period", "segment", "team")
+# The pages that show one ranking of a board.
+RANKING_PAGES = ("console.tuning.", "console.rankings.")
+_BOARD_PAGES = (*RANKING_PAGES, "console.definition.", "console.periods.")
+
+
+def link(endpoint: str, **values: Any) -> str:
+    """It stays with the current board and, between pages that show a ranking, with that ranking."""
+    endpoint, board = f"console.{endpoint}", (request.view_args or {}).get("board")
+    kept: dict[str, Any] = {"board": board} if endpoint.startswith(_BOARD_PAGES) else {}
+    is_same_ranking = values.get("board", board) == board and "view" in g
+    if is_same_ranking and all(each.startswith(RANKING_PAGES) for each in (endpoint, request.endpoint or "")):
+        kept |= {name: request.args.get(name) or None for name in SELECTORS}
+    return url_for(endpoint, **kept | values)
