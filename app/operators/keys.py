@@ -44,12 +44,12 @@ def _info(key: ApiKey, secret: str | None = None) -> KeyInfo:
     return KeyInfo(key.id, key.name, key.scope, boards, to_datetime(key.created_at), secret)
 
 
-async def create(database: Database, wanted: NewKey, now: int) -> KeyInfo:
+async def create(database: Database, wanted: NewKey, now: int, key_id: str | None = None) -> KeyInfo:
     names = wanted.boards or []
     for index, name in enumerate(names):
         if name != "*":
             check_board_name(name.removesuffix("*"), f"boards[{index}]")
-    key = ApiKey(secrets.token_hex(6), wanted.name, wanted.scope, frozenset(names) or None, now)
+    key = ApiKey(key_id or secrets.token_hex(6), wanted.name, wanted.scope, frozenset(names) or None, now)
     secret = f"plates_{secrets.token_urlsafe(32)}"
     await database.write(keys.insert, key, digest_of(secret.encode()))
     return _info(key, secret)

@@ -74,7 +74,7 @@ def test_requests_that_wait_for_a_job_do_not_hold_up_the_revoking_of_a_key(redis
         key = ok(web.start().call("POST", "/v1/keys", {"scope": "write"}), 201)
         visitor = Visitor(web).sign_in()
         work.stop()
-        form = f"csrf={visitor.csrf}".encode()
+        form = f"csrf={visitor.csrf}&unseen=on".encode()
         headers = {"Content_Type": "application/x-www-form-urlencoded", "Content_Length": len(form)}
         wires = [opened.enter_context(Wire(web)) for _ in range(80)]
         for n, wire in enumerate(wires[:40]):
