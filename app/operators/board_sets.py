@@ -93,7 +93,7 @@ def _match(sql: Any, name: str, given: dict[str, Any], clock: Clock, key: ApiKey
         shown = _as_json(teams.merged(before, source.definition))
         inherited = [item for item in shown.items() if item[0] not in teams.OWN_FIELDS]
         fields = {field: value for field, value in fields.items() if (field, value) not in inherited}
-    _put(sql, name, fields, clock, True, True, key)
+    _put(sql, name, fields, clock, True, True, key, None)
     stored = boards.named(sql, name)
     assert stored
     changes = _differences(before, stored.definition)

@@ -34,7 +34,7 @@ async def identify(engine: Engine, database: Database, token: str) -> ApiKey:
     digest = digest_of(token.encode())
     key_digest = await database.read_aside(lambda sql: sessions.key_digest(sql, digest, engine.clock()))
     if key_digest is None:
-        raise Unauthorized("sign in with an admin or support key")
+        raise Unauthorized("sign in with a support or admin key")
     return await _operator(engine, key_digest)
 
 

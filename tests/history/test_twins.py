@@ -149,4 +149,4 @@ def test_an_undo_leaves_what_a_twin_holds(redis, tmp_path, tiny_chunks, monkeypa
             update = {"player": "ann", "score": 0}
             left = [ok(service.call("POST", f"{it}/scores", update))["attempts_left"] for it in (REAL, TWIN)]
             assert left[0] == left[1]
-        assert ok(service.call("GET", f"{REAL}/verify"))["ok"]
+        assert ok(service.call("POST", f"{REAL}/verify"))["ok"]

@@ -33,7 +33,7 @@ export interface components {
             starts_at?: string | null;
             ends_at?: string | null;
             grace_seconds?: number;
-            webhook?: components["schemas"]["Webhook"] | null;
+            webhook?: components["schemas"]["WebhookInfo"] | null;
             keep?: number;
             tiers?: components["schemas"]["Tier"][];
             private?: boolean;
@@ -41,10 +41,12 @@ export interface components {
             public_profile?: boolean | string[];
             cache_seconds?: number;
             profiles?: boolean;
+            history?: boolean;
             shards?: number;
             display?: "time" | null;
             info?: unknown;
             teams_of?: string | null;
+            groups?: components["schemas"]["Groups"] | null;
             board: string;
             total: number | null;
             period: string;
@@ -107,10 +109,12 @@ export interface components {
             public_profile?: boolean | string[];
             cache_seconds?: number;
             profiles?: boolean;
+            history?: boolean;
             shards?: number;
             display?: "time" | null;
             info?: unknown;
             teams_of?: string | null;
+            groups?: components["schemas"]["Groups"] | null;
         };
         Entry: {
             rank: number;
@@ -121,6 +125,9 @@ export interface components {
             profile?: unknown;
             metadata?: unknown;
             place?: number | null;
+            zone?: ("promotion" | "relegation") | null;
+            division?: string | null;
+            group?: number | null;
         };
         /** @description rank = above_in_bands + above_in_plates + zrank + above_in_other_shards + 1, in ordinal ranks. */
         Explanation: {
@@ -136,11 +143,38 @@ export interface components {
         Friends: {
             players: (string | number)[];
         };
+        GroupList: {
+            board: string;
+            period: string;
+            segment?: string | null;
+            team?: string | null;
+            division?: string | null;
+            group?: number | null;
+            /** @enum {unknown} */
+            state: "closing" | "open" | "scheduled" | "sealed";
+            total: number;
+            groups: components["schemas"]["ListedGroup"][];
+            next: number | null;
+        };
+        Groups: {
+            size: number;
+            divisions?: string[];
+            promote?: number;
+            relegate?: number;
+        };
+        ListedGroup: {
+            division: string | null;
+            group: number;
+            total: number;
+            entries: components["schemas"]["Entry"][];
+        };
         Lookup: {
             board: string;
             period: string;
             segment?: string | null;
             team?: string | null;
+            division?: string | null;
+            group?: number | null;
             /** @enum {unknown} */
             state: "closing" | "open" | "scheduled" | "sealed";
             total: number;
@@ -159,6 +193,18 @@ export interface components {
             board: string;
             periods: components["schemas"]["PeriodInfo"][];
         };
+        PlayerGroup: {
+            board: string;
+            period: string;
+            segment?: string | null;
+            team?: string | null;
+            division?: string | null;
+            group?: number | null;
+            /** @enum {unknown} */
+            state: "closing" | "open" | "scheduled" | "sealed";
+            total: number;
+            entries: components["schemas"]["Entry"][];
+        };
         PlayerStanding: {
             rank: number;
             player: string;
@@ -168,6 +214,9 @@ export interface components {
             profile?: unknown;
             metadata?: unknown;
             place?: number | null;
+            zone?: ("promotion" | "relegation") | null;
+            division?: string | null;
+            group?: number | null;
             board: string;
             period: string;
             /** @enum {unknown} */
@@ -193,6 +242,8 @@ export interface components {
             period: string;
             segment?: string | null;
             team?: string | null;
+            division?: string | null;
+            group?: number | null;
             /** @enum {unknown} */
             state: "closing" | "open" | "scheduled" | "sealed";
             total: number;
@@ -203,6 +254,8 @@ export interface components {
             period: string;
             segment?: string | null;
             team?: string | null;
+            division?: string | null;
+            group?: number | null;
             /** @enum {unknown} */
             state: "closing" | "open" | "scheduled" | "sealed";
             total: number;
@@ -254,6 +307,8 @@ export interface components {
             } | null;
             previous_score?: unknown;
             previous_rank?: number | null;
+            division?: string | null;
+            group?: number | null;
         };
         Results: {
             /** @description A Result or a Refused for each update, in order. */
@@ -273,6 +328,8 @@ export interface components {
             period: string;
             segment?: string | null;
             team?: string | null;
+            division?: string | null;
+            group?: number | null;
             /** @enum {unknown} */
             state: "closing" | "open" | "scheduled" | "sealed";
             total: number;
@@ -304,10 +361,16 @@ export interface components {
         Updates: {
             updates: components["schemas"]["BoardUpdate"][];
             source?: components["schemas"]["Source"] | null;
+            /** @description Looks for ids in the history, also without an `at`. */
+            backfill?: boolean;
         };
         Webhook: {
             url: string;
             secret: string;
+        };
+        /** @description Its secret is never shown. */
+        WebhookInfo: {
+            url: string;
         };
     };
     responses: never;
