@@ -9,7 +9,7 @@ from testbed.visitor import Visitor
 _LOADS = 7
 
 
-def addresses(board, player, rank=1):
+def addresses(board, player, rank=1, is_league=False):
     """Of every page, by its name."""
     home, who = f"/console/boards/{board}", urlencode({"player": player})
     return {
@@ -22,25 +22,34 @@ def addresses(board, player, rank=1):
         "standing": f"{home}/player?{who}",
         "periods": f"{home}/periods",
         "event": f"{home}/event",
+        "undo": f"{home}/undo",
+        "undo dry run": f"{home}/undo?{who}",
         "definition": f"{home}/definition",
         "players search": f"/console/players?{urlencode({'q': player[:-1]})}",
+        "name search": "/console/players?q=a",
         "player": f"/console/player?{who}",
         "bans": "/console/bans",
         "bans search": "/console/bans?q=nobody",
         "keys": "/console/keys",
+        "trash": "/console/trash",
+        "audit": "/console/audit",
+        "audit of a player": f"/console/audit?{who}&refused=on",
         "health": "/console/health",
-    }
+    } | ({"groups": f"{home}/groups"} if is_league else {})
 
 
 def time_pages(service, board) -> dict[str, float]:
     """The median milliseconds for each page. `service` is a running `testbed.Plates`."""
     visitor = Visitor(service).sign_in()
-    total = service.call("GET", f"/v1/boards/{board}").json["total"]
-    (middle,) = service.call("GET", f"/v1/boards/{board}/top?limit=1&offset={total // 2}").json["entries"]
+    info = service.call("GET", f"/v1/boards/{board}").json
+    is_league = bool(info["groups"])
+    where = "group=1" if is_league else f"offset={info['total'] // 2}"
+    (middle,) = service.call("GET", f"/v1/boards/{board}/top?limit=1&{where}").json["entries"]
     pin = middle["score"][0] if isinstance(middle["score"], list) else middle["score"]
-    pages = addresses(board, middle["player"], middle["rank"])
+    pages = addresses(board, middle["player"], middle["rank"], is_league)
     loads = {name: lambda path=path: visitor.open(path) for name, path in pages.items()}
-    loads["plan preview"] = lambda: visitor.post(f"{pages['bands']}/preview", pin=pin, even_out="on")
+    if not is_league:
+        loads["plan preview"] = lambda: visitor.post(f"{pages['bands']}/preview", pin=pin, even_out="on")
     return {name: round(median(_time(name, load) for _ in range(_LOADS)), 1) for name, load in loads.items()}
 
 

@@ -12,14 +12,16 @@ from app.console.context import refused
 from app.operators import sessions
 from boards.access import allows
 from boards.errors import Forbidden, Unauthorized
+from boards.views import View
 
 pages = Blueprint("access", __name__)
 
 # Every other page needs an admin key.
 _FOR_SUPPORT = {
     *("home", "unknown", "access.sign_out", "boards.index", "periods.index", "periods.event"),
-    *("rankings.top", "rankings.player", "rankings.remove"),
+    *("rankings.top", "rankings.groups", "rankings.player", "rankings.remove", "rankings.correct"),
     *("players.find", "players.show", "players.bans", "players.ban", "players.unban", "players.erase"),
+    *("undo.show", "undo.take_back"),
 }
 _CONSOLE_ADDRESS = re.compile(r"/console(?:[/?][!-~]*)?")
 
@@ -32,6 +34,11 @@ def csrf_token() -> str:
 def may(endpoint: str) -> bool:
     """Whether this session may use a page. Links to the others are left out."""
     return allows(g.get("key"), "support" if endpoint in _FOR_SUPPORT else "admin", None)
+
+
+def may_remove(view: View) -> bool:
+    """Only an admin removes a score from a period that is over."""
+    return allows(g.key, "admin", None) or not view.board.is_over(view.period, view.now)
 
 
 def guard() -> None:

@@ -15,7 +15,9 @@ from app.console import (
     player_pages,
     ranking_pages,
     service_pages,
+    trash_pages,
     tuning_pages,
+    undo_pages,
 )
 from app.console.context import note
 from app.console.filters import FILTERS
@@ -31,17 +33,20 @@ _PAGES = (
     player_pages,
     ranking_pages,
     service_pages,
+    trash_pages,
     tuning_pages,
+    undo_pages,
 )
 _FOR_TEMPLATES = {
     "csrf_token": access.csrf_token,
     "may": access.may,
+    "may_remove": access.may_remove,
     "link": link,
     "take_notice": cookies.take_notice,
     "ranking_pages": RANKING_PAGES,
 }
 # The controls that any page may have.
-_FIELDS = (*(Field(name, name.title()) for name in (*SELECTORS, "shard")), tuning_pages.PINS)
+_FIELDS = (*(Field(name, name.title()) for name in (*SELECTORS, "shard", "division")), tuning_pages.PINS)
 # Python's URL parser keeps the addresses of recent redirects, however long they are.
 _MAX_ADDRESS = 2048
 _HEADERS = {

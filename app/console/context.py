@@ -34,7 +34,7 @@ def convert(values: Mapping[str, Any], shape: type[S]) -> S:
 def open_board(name: str) -> Board:
     """From here on, pages and errors appear under this board's heading."""
     board = g.board = run(bridge.engine.catalog.board(name))
-    if request.form.get("board_uid", board.uid, int) != board.uid:
+    if request.values.get("board_uid", board.uid, int) != board.uid:
         raise Conflict(f'the board on that page was dropped, and "{name}" is another; nothing was changed')
     return board
 
@@ -53,6 +53,11 @@ def open_view(name: str, asked: Mapping[str, Any] | None = None) -> View:
     return view
 
 
+def page_start() -> str | None:
+    """For a list that only goes one way, the address holds where each page so far began."""
+    return next(reversed(request.args.getlist("page")), None)
+
+
 def expected_version() -> list[str]:
     return [request.form.get("version", "")]
 
@@ -61,6 +66,12 @@ def done(outcome: object, notice: str, endpoint: str, **values: Any) -> Response
     """`notice` names one of the fixed messages in notice.html."""
     cookies.put(cookies.NOTICE, "accepted" if isinstance(outcome, Accepted) else notice)
     return redirect(link(endpoint, **values), 303)
+
+
+def done_already(notice: str, endpoint: str, **values: Any) -> ResponseReturnValue:
+    """A repeated form is no failure to its sender, and no change to the audit trail."""
+    g.changed_nothing = True
+    return done(None, notice, endpoint, **values)
 
 
 def note(error: PlatesError, fields: Iterable[Field] = ()) -> None:

@@ -3,17 +3,20 @@
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
+from app.console import auditing
 from app.console.bridge import bridge, run
-from app.console.context import done, expected_version, open_board, open_view, refused
+from app.console.context import done, done_already, expected_version, open_board, open_view, refused
 from app.console.definition_form import DefinitionForm
 from app.console.forms import Field, Texts
 from app.operators import boards, versions
 from boards import exact_json
 from boards.errors import Conflict, Invalid, NotFound, PlatesError
+from boards.times import SECOND
 
 pages = Blueprint("definition", __name__)
 
 _CONFIRM = Field("confirm", "Type its name")
+_FOREVER = Field("forever", "Skip the trash, and delete it for good", "switch")
 _TEXTS = exact_json.decoder_for(Texts)
 
 
@@ -35,6 +38,8 @@ def show(board: str, edits: Texts | None = None, seen: tuple[Texts, str] | None 
         version=version,
         period=view.period,
         confirm=_CONFIRM,
+        forever=_FOREVER,
+        trash_days=bridge.engine.trash_time / (86_400 * SECOND),
     )
 
 
@@ -67,8 +72,10 @@ def drop(board: str) -> ResponseReturnValue:
     if _CONFIRM.typed() != board:
         error = Invalid("confirm: to drop this board, type its name exactly")
         return refused(error, lambda: show(board), [_CONFIRM])
+    forever = _FOREVER.read(_FOREVER.typed())
+    auditing.add_details(forever=forever)
     try:
-        run(boards.drop(bridge.engine, bridge.database, open_board(board).name))
+        dropped = run(boards.drop(bridge.engine, bridge.database, open_board(board).name, forever=forever))
     except NotFound:
-        return done(None, "gone", "boards.index")
-    return done(None, "dropped", "boards.index")
+        return done_already("gone", "boards.index")
+    return done(None, "trashed" if dropped.restorable_until else "dropped", "boards.index")

@@ -46,13 +46,19 @@ def moment(value: datetime | int | None, board: Board | None = None) -> str:
     return f"{instant.astimezone(zone):%Y-%m-%d %H:%M:%S} {zone}"
 
 
+def instant(value: datetime | None) -> str | None:
+    """Exact, for an address or a form."""
+    return f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f}" if value else None
+
+
 def size(byte_count: int) -> str:
     return f"{byte_count / 2**20:,.1f} MiB"
 
 
 def leaves(document: Any) -> list[dict[str, str]]:
     """The paths and values in a profile's or an update's JSON."""
-    return info_rows.rows_of(_DOCUMENT.decode(document)) if document else []
+    value = _DOCUMENT.decode(document) if document else None
+    return [] if value == {} else info_rows.rows_of(value)
 
 
-FILTERS = (number, counted, score, zone_of, moment, size, leaves, name_in)
+FILTERS = (number, counted, score, zone_of, moment, instant, size, leaves, name_in)

@@ -12,7 +12,10 @@ from flask import request
 from boards.errors import Invalid
 from boards.scores import clock_text, score_text
 
-Kind = Literal["text", "secret", "whole", "number", "score", "choice", "switch", "time", "names", "rows"]
+# A `time` has a picker. An `instant` is typed or pasted, and so can be exact to the microsecond.
+Kind = Literal[
+    "text", "secret", "whole", "number", "score", "choice", "switch", "time", "instant", "names", "rows"
+]
 # What each control holds, by its field's name: a text or, for `rows`, a list of texts by cell.
 Texts = dict[str, Any]
 
@@ -26,6 +29,10 @@ _PLAIN_WORDS = {
     r"Expected `array` of length >= (\d+)": r"give at least \1",
     r"expected a number, or a string of one such as \S+": "expected a number,",
 }
+# Advice that only a caller of the API can follow.
+_API_ADVICE = re.compile(
+    r"; to lift a ban, use DELETE|, with \?forever=true|; GET /v1/trash lists what it has"
+)
 
 
 @dataclass(frozen=True)
@@ -70,7 +77,7 @@ class Field:
             return text == "*" or [name.strip() for name in text.split(",") if name.strip()]
         if not text:
             return None
-        if self.kind == "time":
+        if self.kind in ("time", "instant"):
             return _moment(text, zone, path)
         if self.kind == "whole":
             if not re.fullmatch(r"-?[0-9]{1,18}", ungrouped(text)):
@@ -104,7 +111,7 @@ def ungrouped(text: str) -> str:
 
 def _moment(text: str, zone: tzinfo, path: str) -> datetime:
     try:
-        moment = datetime.fromisoformat(text)
+        moment = datetime.fromisoformat(text.removesuffix("UTC").strip())
         moment = moment if moment.tzinfo else moment.replace(tzinfo=zone)
         exists = moment.astimezone(UTC).astimezone(moment.tzinfo).time() == moment.time()
     except (ValueError, OverflowError):
@@ -116,13 +123,16 @@ def _moment(text: str, zone: tzinfo, path: str) -> datetime:
 
 def explain(detail: str, fields: Iterable[Field]) -> tuple[str | None, str]:
     """The control that an error of the API is about, and the error in the form's own words."""
+    detail = _API_ADVICE.sub("", detail)
     paths, _, problem = detail.partition(": ")
     path = paths.partition(", ")[0]
     if missing := re.fullmatch(r"Object missing required field `(\w+)`", problem):
         path, problem = f"{path}.{missing[1]}", "fill this in too"
     name, row, cell = re.findall(r"([^[]*)(?:\[(\d+)\]\.?)?(.*)", path)[0]
     fields = list(fields)
-    found = next((each for each in fields if f"{each.name}.".startswith(f"{name}.")), None)
+    found = next(
+        (each for each in fields if each.name == path or f"{each.name}.".startswith(f"{name}.")), None
+    )
     if found is None:
         return None, detail
     for pattern, words in _PLAIN_WORDS.items():

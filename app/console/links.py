@@ -7,7 +7,9 @@ from flask import g, request, url_for
 SELECTORS = ("period", "segment", "team", "group")
 # The pages that show one ranking of a board.
 RANKING_PAGES = ("console.tuning.", "console.rankings.")
-_BOARD_PAGES = (*RANKING_PAGES, "console.definition.", "console.periods.")
+_BOARD_PAGES = (*RANKING_PAGES, "console.definition.", "console.periods.", "console.undo.")
+# A player has one group, so a page about them needs none.
+_GROUP_PAGES = ("console.tuning.", "console.rankings.top")
 
 
 def link(endpoint: str, **values: Any) -> str:
@@ -17,4 +19,6 @@ def link(endpoint: str, **values: Any) -> str:
     is_same_ranking = values.get("board", board) == board and "view" in g
     if is_same_ranking and all(each.startswith(RANKING_PAGES) for each in (endpoint, request.endpoint or "")):
         kept |= {name: request.args.get(name) or None for name in SELECTORS}
+        if not endpoint.startswith(_GROUP_PAGES):
+            del kept["group"]
     return url_for(endpoint, **kept | values)

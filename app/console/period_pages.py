@@ -6,7 +6,7 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from app.console.bridge import bridge, run
-from app.console.context import convert, done, expected_version, open_board, open_view, refused
+from app.console.context import convert, done, expected_version, open_board, open_view, page_start, refused
 from app.console.filters import zone_of
 from app.console.forms import Field
 from app.games import periods
@@ -22,12 +22,10 @@ _END = Field("ends_at", "New end", "time")
 
 @pages.get("/boards/<board>/periods")
 def index(board: str) -> str:
-    """The address holds where each page before this one began, since periods are only listed backwards."""
-    view, trail = open_view(board, {}), request.args.getlist("before")
-    query = periods.PeriodsQuery(_PAGE + 1, trail[-1] if trail else None)
+    view, query = open_view(board, {}), periods.PeriodsQuery(_PAGE + 1, page_start())
     found = run(periods.listed(bridge.engine, bridge.database, view, query)).periods
-    older = [*trail[-20:], found[_PAGE - 1].period] if len(found) > _PAGE else None
-    return render_template("console/periods.html", periods=found[:_PAGE], trail=trail, older=older)
+    older = found[_PAGE - 1].period if len(found) > _PAGE else None
+    return render_template("console/periods.html", periods=found[:_PAGE], older=older)
 
 
 @pages.post("/boards/<board>/seal")

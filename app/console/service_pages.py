@@ -1,4 +1,4 @@
-"""The service as a whole: keys and health."""
+"""The service as a whole: keys, the audit trail and health."""
 
 import secrets
 from typing import get_args
@@ -6,11 +6,11 @@ from typing import get_args
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from app.console import forms
+from app.console import auditing, forms
 from app.console.bridge import bridge, run
-from app.console.context import convert, done, refused
+from app.console.context import convert, done, done_already, page_start, refused
 from app.console.forms import Field, Texts
-from app.operators import keys
+from app.operators import audit, browsing, keys
 from boards.access import Scope, digest_of
 from boards.errors import Invalid, NotFound, PlatesError
 
@@ -22,6 +22,11 @@ _NEW_KEY = (
     Field("scope", "Scope", "choice", options={scope: scope for scope in get_args(Scope)}),
     Field("boards", "Only these boards", hint="With commas between. race-* is each that starts so."),
     Field("everywhere", "Every board", "switch"),
+)
+_AUDIT_FILTERS = (
+    Field("board", "Board"),
+    Field("player", "Player id"),
+    Field("refused", "Also show what was refused", "switch"),
 )
 
 
@@ -46,13 +51,14 @@ def create_key() -> ResponseReturnValue:
     # The form decides the key's id, so sending it again cannot make a second key.
     key_id = digest_of((request.form.get("once") or secrets.token_hex(16)).encode())[:12]
     if any(key.id == key_id for key in run(keys.listed(bridge.database)).keys):
-        return done(None, "key_exists", "service.list_keys")
+        return done_already("key_exists", "service.list_keys")
     texts = forms.typed(_NEW_KEY)
     try:
         wanted = convert(texts | {"boards": _boards_in(texts)}, keys.NewKey)
         created = run(keys.create(bridge.database, wanted, bridge.engine.clock(), key_id))
     except PlatesError as error:
         return refused(error, list_keys, _NEW_KEY)
+    auditing.add_details(scope=created.scope, key_id=created.id)
     # No redirect: the secret may appear in this answer only, and never in an address.
     return list_keys(created), 201
 
@@ -77,8 +83,26 @@ def revoke_key(key_id: str) -> ResponseReturnValue:
     try:
         run(keys.revoke(bridge.database, key_id))
     except NotFound:
-        return done(None, "gone", "service.list_keys")
+        return done_already("gone", "service.list_keys")
     return done(None, "revoked", "service.list_keys")
+
+
+@pages.get("/audit")
+def audit_trail() -> ResponseReturnValue:
+    def page(trail: audit.AuditTrail | None = None) -> str:
+        return render_template("console/audit.html", trail=trail, fields=_AUDIT_FILTERS)
+
+    asked = {
+        "board": request.args.get("board", "").strip(),
+        "player": request.args.get("player"),
+        "refused": "refused" in request.args,
+        "before": page_start(),
+        "limit": browsing.PAGE,
+    }
+    try:
+        return page(run(audit.listed(bridge.database, convert(asked, audit.AuditQuery))))
+    except Invalid as error:
+        return refused(error, page, _AUDIT_FILTERS)
 
 
 @pages.get("/health")

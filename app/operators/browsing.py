@@ -1,8 +1,9 @@
 """Leafing through boards, bans and ranks, in both directions and at a bounded cost for each page."""
 
 from asyncio import gather
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, Any, Generic, TypeVar
 
 from msgspec import Meta, Raw, Struct, json
@@ -10,13 +11,14 @@ from msgspec import Meta, Raw, Struct, json
 from app.games.entries import of_page
 from app.operators.boards import describe
 from boards.access import ADMIN_KEY
-from boards.definition import BOARD_NAME
+from boards.definition import BOARD_NAME, check_board_name
 from boards.errors import Invalid, NotFound, Unavailable
 from boards.pages import Ranking
+from boards.times import to_datetime
 from boards.views import Selection, View, authorise
 from engine.interface import Engine
 from record.database import Database
-from record.store import browsing
+from record.store import browsing, trash
 from record.store.bans import StoredBan
 from record.store.browsing import Stretch
 
@@ -109,6 +111,14 @@ async def bans(database: Database, leaf: Leaf) -> Listing[tuple[StoredBan, str |
         return paged(leaf, found, lambda row: row[0].player, size, fits)
 
     return await database.read(search)
+
+
+async def drops_of(database: Database, names: Iterable[str]) -> dict[str, list[datetime]]:
+    """When each of the trash's boards of these names was dropped, the latest first."""
+    wanted = set(map(check_board_name, names))
+    return await database.read(
+        lambda sql: {name: [to_datetime(it.dropped_at) for it in trash.named(sql, name)] for name in wanted}
+    )
 
 
 async def offset_of_rank(engine: Engine, view: View, rank: int) -> int:

@@ -76,6 +76,12 @@ class BoardHistory(History):
 async def of_player(
     engine: Engine, database: Database, board: Board, player: str, query: HistoryQuery
 ) -> PlayerHistory:
+    await _prepare(engine, board)
+    return await as_recorded(database, board, player, query)
+
+
+async def as_recorded(database: Database, board: Board, player: str, query: HistoryQuery) -> PlayerHistory:
+    """A player's history, without waiting for the record to catch up."""
     through = to_micros(query.before) - 1 if query.before else NO_TIME
     span = Span(board.uid, 0, through, frozenset([pack_player(parse_player(player))]))
 
@@ -86,7 +92,6 @@ async def of_player(
             page, _since(sql, board), page[-1].received_at if events[query.limit :] else None
         )
 
-    await _prepare(engine, board)
     return await database.read_aside(read)
 
 

@@ -9,9 +9,11 @@ from typing import Any
 from app.games import rankings
 from app.games.shapes import PlayerStanding, Score
 from app.operators.browsing import PAGE, Leaf, Listing, paged
+from boards import leagues
 from boards.access import ADMIN_KEY
 from boards.errors import NotFound, Unavailable
 from boards.order_keys import STAMP_BYTES, decode_score
+from boards.periods import NEVER
 from boards.players import parse_player
 from boards.teams import team_of
 from boards.times import to_datetime
@@ -20,10 +22,9 @@ from engine.interface import Engine
 from record.database import Database
 from record.store import bans, browsing, holdings
 from record.store.bans import StoredBan
-from record.store.browsing import OnBoard
 
 # A page waits no longer for the record, and says so if that is still behind.
-_RECORD_SECONDS = 0.1
+RECORD_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Result:
 
 async def summary(engine: Engine, database: Database, player: str) -> Summary:
     parse_player(player)
-    is_current = await engine.caught_up(seconds=_RECORD_SECONDS)
+    is_current = await engine.caught_up(seconds=RECORD_SECONDS)
 
     def read(sql: Any) -> Summary:
         counts = browsing.count_held(sql, player)
@@ -73,20 +74,23 @@ async def summary(engine: Engine, database: Database, player: str) -> Summary:
 
 async def places(engine: Engine, database: Database, player: str, leaf: Leaf) -> Listing[Place]:
     held = paged(leaf, await database.read(browsing.boards_of, leaf.of_boards(), player), lambda on: on.board)
+    found = await gather(*(place_on(engine, player, *on) for on in held.rows))
+    return Listing(list(filter(None, found)), held.previous, held.next)
 
-    async def place(on: OnBoard) -> Place | None:
-        try:
-            board = await engine.catalog.board(on.board)
-        except NotFound:
-            return None
-        view, standing = authorise(board, ADMIN_KEY, Selection(scores="string"), engine.clock()), None
-        if on.latest_period < view.period.start:
-            view = view.of_period(board.calendar.starting(on.latest_period))
-        with suppress(NotFound, Unavailable):
-            standing = await rankings.player(engine, view, player, rankings.PlayerQuery())
-        return Place(view, on.entries, standing)
 
-    return Listing(list(filter(None, await gather(*map(place, held.rows)))), held.previous, held.next)
+async def place_on(
+    engine: Engine, player: str, name: str, entries: int = 0, latest_period: int = NEVER
+) -> Place | None:
+    try:
+        board = await engine.catalog.board(name)
+    except NotFound:
+        return None
+    view, standing = authorise(board, ADMIN_KEY, Selection(scores="string"), engine.clock()), None
+    if latest_period < view.period.start:
+        view = view.of_period(board.calendar.starting(latest_period))
+    with suppress(NotFound, Unavailable):
+        standing = await rankings.player(engine, view, player, rankings.PlayerQuery())
+    return Place(view, entries, standing)
 
 
 async def results(database: Database, view: View, player: str) -> list[Result]:
@@ -94,8 +98,9 @@ async def results(database: Database, view: View, player: str) -> list[Result]:
     board = view.board
 
     def result(held: browsing.Held) -> Result:
-        values, end = decode_score(held.order_key, board.directions)
-        reached_at = to_datetime(int.from_bytes(held.order_key[end : end + STAMP_BYTES]))
+        key = leagues.split(held.order_key)[1] if board.groups else held.order_key
+        values, end = decode_score(key, board.directions)
+        reached_at = to_datetime(int.from_bytes(key[end : end + STAMP_BYTES]))
         period, team = board.calendar.starting(held.period).name, team_of(held.segment)
         return Result(period, None if team else held.segment or None, team, board.show(values), reached_at)
 

@@ -13,10 +13,11 @@ from record.store import names
 
 # For profiles that were just put. If the record is further behind, an older answer beats none.
 _PATIENCE_SECONDS = 3
+MAX_NAME = 64
 
 
 class NameQuery(Struct, forbid_unknown_fields=True, frozen=True):
-    name: Annotated[str, Meta(min_length=1, max_length=64, description="Its start, in any case.")]
+    name: Annotated[str, Meta(min_length=1, max_length=MAX_NAME, description="Its start, in any case.")]
     limit: Limit = 100
     after: Annotated[str, Meta(max_length=800, description="`next` of the page before.")] = ""
 
@@ -31,10 +32,12 @@ class PlayerList(Struct):
     next: str | None
 
 
-async def by_name(engine: Engine, database: Database, query: NameQuery) -> PlayerList:
+async def by_name(
+    engine: Engine, database: Database, query: NameQuery, patience: float = _PATIENCE_SECONDS
+) -> PlayerList:
     start = folded(query.name)
     after = _place(query.after, start) if query.after else None
-    await engine.caught_up(seconds=_PATIENCE_SECONDS)
+    await engine.caught_up(seconds=patience)
     found = await database.read(names.starting_with, start, after, query.limit + 1)
     page = found[: query.limit]
     following = f"{page[-1].folded_name.hex()}.{page[-1].player.hex()}" if len(found) > len(page) else None

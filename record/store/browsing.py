@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 from sqlalchemy import ColumnElement, Connection, Select, Subquery, func, select, union_all
 
 from boards import teams
+from boards.leagues import DIVISIONS_PERIOD
 from boards.ranking_names import segment_bytes, segment_text
 from record.store.bans import StoredBan
 from record.store.rankings import IN_ARCHIVE, IN_REDIS
@@ -61,6 +62,7 @@ def _entries_of(player: str) -> Subquery:
             .join_from(table, rankings, table.c.ranking_id == rankings.c.id)
             .join(boards, boards.c.id == rankings.c.board_id)
             .where(table.c.player == player.encode(), rankings.c.segment != segment_bytes(teams.SUMS))
+            .where(rankings.c.period != DIVISIONS_PERIOD)
             # As expressions, so that no planner starts from the rankings or the boards.
             .where((rankings.c.state + "").in_(states), (boards.c.name + "") != "")
             for table, states in ((scores, live), (standings, IN_ARCHIVE))

@@ -40,7 +40,7 @@ def test_support_sees_a_player_on_every_board_and_bans_and_erases_them(browser, 
         follow(page, "All boards, ban and erase")
         expect(page.locator(".facts")).to_contain_text("clan.tagowls")
         expect(page.locator("tr", has_text=laps.name)).to_contain_text("2 of 2 1:21.046")
-        expect(page.locator("tr", has_text="7,654,321")).to_contain_text("1 of 1")
+        expect(page.locator("tr", has_text="7,654,321").first).to_contain_text("1 of 1")
 
         type_in(page, {"Reason": "speed hack", "Until": "2020-01-01T00:00"})
         press(page, "Ban")
@@ -53,7 +53,7 @@ def test_support_sees_a_player_on_every_board_and_bans_and_erases_them(browser, 
         assert laps.get("/top")["total"] == 2
 
         assert "their profile and 3 entries on 2 boards" in press(page, "Erase")
-        expect(page.get_by_role("heading", name="Plates holds nothing on this id")).to_be_visible()
+        expect(page.get_by_role("heading", name="No score, profile or ban under this id")).to_be_visible()
     assert recorded(plates, player)["entries"] == []
 
 
@@ -62,7 +62,16 @@ def test_support_is_offered_only_what_it_may_use(plates, make):
     support, home = Visitor(plates).sign_in(new_key(plates, "support")), f"/console/boards/{board.name}"
     answers = {name: support.open(path) for name, path in addresses(board.name, "bob").items()}
     shut = {name for name, answer in answers.items() if answer.status != 200}
-    assert shut >= {"new board", "bands", "definition", "keys", "health"}
+    assert shut == {
+        "new board",
+        "bands",
+        "definition",
+        "keys",
+        "trash",
+        "audit",
+        "audit of a player",
+        "health",
+    }
     assert {answers[name].status for name in shut} == {403}
     pages = b"".join(answer.body for answer in answers.values()).decode()
     links = {
@@ -74,6 +83,8 @@ def test_support_is_offered_only_what_it_may_use(plates, make):
     assert not re.search("End now|Extend", pages)
     for action in ("definition", "drop", "apply", "seal?period=all", "event/end", "event/extend"):
         assert support.post(f"{home}/{action}", confirm=board.name).status == 403
+    for action in ("restore", "purge"):
+        assert support.post(f"/console/trash/{board.name}/{action}").status == 403
     assert support.post("/console/keys", scope="admin", everywhere="on").status == 403
 
 
@@ -88,7 +99,7 @@ def test_an_event_is_extended_and_ended(page, make):
     type_in(page, {"New end": "2150-01-01T12:30"})
     press(page, "Extend")
     assert board.get()["ends_at"] == "2150-01-01T12:30:00Z"
-    assert "The board takes no more scores" in press(page, "End now")
+    assert "The event is then over" in press(page, "End now")
     expect(page.locator(".figures")).to_contain_text("Ended and sealed")
     refused(board.try_post("bob", 2), 409, "period_sealed")
 

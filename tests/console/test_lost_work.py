@@ -89,9 +89,10 @@ def test_remove_takes_the_score_on_the_page_after_a_reset(page, make, path):
     assert (board.top(), board.get("/top", period=shown)["total"]) == ([(1, player, 99)], 0)
 
 
-def test_a_form_does_not_act_on_another_board_of_the_same_name(page, make):
+@pytest.mark.parametrize("path", ["boards/{}/player?", "player?board={}&"])
+def test_a_form_does_not_act_on_another_board_of_the_same_name(page, make, path):
     board = make().fill({"bob": 1})
-    page.goto(f"console/boards/{board.name}/player?player=bob")
+    page.goto(f"console/{path.format(board.name)}player=bob")
     ok(board.call("DELETE"))
     ok(board.put(), 201)
     board.post("bob", 2)

@@ -40,7 +40,7 @@ def test_every_page_works_with_postgresql_on_a_spread_board_behind_https_and_in_
             ):
                 assert {page.goto(path[1:]).status for path in pages.values()} == {200}
                 page.goto(pages["player"][1:])
-                expect(page.locator("tbody")).to_contain_text("arena all 93 of 100 7")
+                expect(page.locator("tbody").first).to_contain_text("arena all 93 of 100 7")
                 press(page, "Ban")
                 says(page, "banned")
                 page.goto("console/bans?q=luck")

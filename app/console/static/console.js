@@ -5,8 +5,9 @@ const REFRESH_MS = 1000;
 // After this long without an answer, a form may be sent again.
 const PATIENCE_MS = 15_000;
 
-// A page that answered a form becomes an ordinary one, so that a reload does not send the form again.
-history.replaceState(null, "", location.href);
+// A page that answered a form takes the form's own address, so that a reload does not send the form again.
+const hasOwnForm = "answersForm" in document.body.dataset && document.referrer.startsWith(`${location.origin}/`);
+history.replaceState(null, "", hasOwnForm ? document.referrer : location.href);
 // Back asks the server again: the session may be over, and a notice or a new key is shown only once.
 addEventListener("pagehide", () => document.body.replaceChildren());
 addEventListener("pageshow", (event) => event.persisted && location.reload());
