@@ -113,7 +113,7 @@ function entries.change(e, value, confirmed, metadata, hidden)
   end
   metadata = (metadata or r.with_metadata > 0) and entries.set_metadata(r, player, metadata)
   batch.rows[#batch.rows + 1] = (metadata or hidden or confirmed or attempts)
-    and { r.name, player, e.hash, value, metadata, hidden or false, confirmed or false, attempts }
+    and { r.name, player, e.hash, value, metadata, hidden or false, confirmed or false, attempts or false }
     or { r.name, player, e.hash, value }
   e.value, e.confirmed, e.hidden = value, confirmed, hidden
   if r.total + r.hidden == 0 then garbage.free_empty(r) end

@@ -47,7 +47,7 @@ def holding(span: Span) -> list[ColumnElement[bool]]:
 def stretches(sql: Connection, span: Span) -> list[Span]:
     """Cuts the span into parts that fit in memory, oldest first."""
     parts, after, count = [], span.after, 0
-    for latest, events in sorted(sql.execute(select(_c.latest, _c.events).where(*holding(span))).tuples()):
+    for latest, events in sorted(sql.execute(select(_c.latest, _c.events).where(*holding(span)))):
         count += events
         if count >= _EVENTS_A_STRETCH and after < latest < span.through:
             parts.append(replace(span, after=after, through=latest))
