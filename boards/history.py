@@ -36,8 +36,9 @@ class Event(Struct, gc=False):
     # False if it was stale everywhere, so that its id was not remembered.
     counted: bool
     undone: bool
-    # The value of the entry that it named, afterwards.
+    # The value of the entry that it named, afterwards. No value here has a league's group.
     result: Any
+    # A name without the board's token, which a restore from the trash changes.
     ranking: bytes
     # That entry before, or False if the event left it as it was.
     before: EntryState

@@ -18,6 +18,17 @@ def _fields(value: object) -> dict[str, Any]:
     return {sent: getattr(value, name) for sent, name in names if getattr(value, name) is not UNSET}
 
 
+def _results(endpoint: Endpoint, answer: Any) -> dict[str, Any]:
+    match endpoint.name:
+        case "create_key":
+            return {"key_id": answer.id}
+        case "undo":
+            return {"updates_undone": answer.updates}
+        case "apply_boards":
+            return {"boards_changed": [each.board for each in answer.boards if each.action != "none"]}
+    return {}
+
+
 async def run_audited(endpoint: Endpoint, call: Call, path_values: Mapping[str, Any]) -> Any:
     given = {**_fields(call.query), **_fields(call.body), **path_values}
     # A game server's removals are play, like its scores.
@@ -29,6 +40,5 @@ async def run_audited(endpoint: Endpoint, call: Call, path_values: Mapping[str, 
     except PlatesError as error:
         await audit.end(call.engine, event, error.status, given)
         raise
-    made = {"key_id": answer.id} if endpoint.name == "create_key" else {}
-    await audit.end(call.engine, event, call.status, given | made)
+    await audit.end(call.engine, event, call.status, given | _results(endpoint, answer))
     return answer

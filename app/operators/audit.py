@@ -32,6 +32,8 @@ _DETAILS = (
     "to",
     "until",
     "score",
+    "updates_undone",
+    "boards_changed",
 )
 _MAX_DETAIL = 200
 

@@ -24,6 +24,7 @@ from boards.webhooks import check_change
 from engine.interface import Engine
 from record.database import Database
 from record.store import boards, installation, jobs, trash, webhooks
+from record.store.history import undoing
 
 # In seconds: an end that is meant as "now" has passed by the time that it arrives.
 _JUST_NOW = 60
@@ -177,6 +178,8 @@ def _put(
             boards.update(sql, source.uid, team_board=name)
     elif changed := exact_json.encode(definition) != exact_json.encode(board.definition):
         _check_change(board, definition, now)
+        if board.definition.history and not definition.history:
+            _check_no_repair(sql, board)
         past_rules = (board.over(source) if source else board).revised(definition, now).past_rules
         board = replace(board, definition=definition, past_rules=past_rules)
         boards.save(sql, board)
@@ -189,6 +192,12 @@ def _put(
 
 def _check_version(sql: Any, board: Board, expected: Expected) -> None:
     versions.check(expected, versions.of_definition(boards.as_read(sql, board)), "the board's definition")
+
+
+def _check_no_repair(sql: Any, board: Board) -> None:
+    if board.uid in undoing.under_repair(sql):
+        detail = f'board "{board.name}" has an undo or a correction under way; retry when that is over'
+        raise Conflict(detail, "under_repair")
 
 
 def _with_kept_secret(changes: dict[str, Any], current: Definition) -> dict[str, Any]:
@@ -273,6 +282,7 @@ async def drop(
         if not board or not board.name or board.definition.teams_of != seen.definition.teams_of:
             raise NotFound(f'board "{name}" has already been dropped', "board_not_found")
         _check_version(sql, board, expected)
+        _check_no_repair(sql, board)
         if board.team_board:
             raise teams.has_teams(name)
         if seen.source:

@@ -126,7 +126,7 @@ def _shown(board: Board, event: Event, as_text: bool) -> PastUpdate:
     def score(encoded: Any) -> Any:
         return board.show(decode_score(encoded, board.directions)[0], as_text) if encoded else None
 
-    names = [ranking_names.parse(name.decode()) for name, _ in event.places()]
+    names = [ranking_names.parse(board.token + name.decode()) for name, _ in event.places()]
     segments = [name.segment for name in names if name.segment and name.period == names[0].period]
     return PastUpdate(
         to_datetime(event.received),

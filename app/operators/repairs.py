@@ -14,14 +14,14 @@ from boards import ranking_names, teams
 from boards.access import ApiKey, require
 from boards.board import Board
 from boards.commands import Correct
-from boards.errors import Conflict, Invalid
+from boards.errors import Conflict, Invalid, NotFound
 from boards.history import BUCKETS, Undo
 from boards.players import pack_player, parse_player
 from boards.times import to_datetime, to_micros
 from boards.views import ScoreStyle, View
 from engine.interface import Engine
 from record.database import Database
-from record.store import holdings, jobs
+from record.store import boards, holdings, installation, jobs
 from record.store.history import chunks, reading, undoing
 from record.store.history.undoing import Survey
 
@@ -80,11 +80,12 @@ async def undo(
         )
 
     def begin(sql: Any) -> int | None:
-        # Both take a lock, so that no trim and no archiving slips in before the job is there to stop it.
+        # Each takes a lock, so that no drop, archiving or trim slips in before the job is there to stop it.
+        _check_history(_still_there(sql, board))
         _check_archives(board, found, undoing.first_changeable(sql, board.uid))
         chunks.lock(sql, board.uid)
         _check_reach(sql, board, task)
-        return None if dry_run else jobs.add(sql, "undo", *astuple(_in_steps(task, found)))
+        return None if dry_run else jobs.add(sql, "undo", *astuple(_in_steps(board, task, found)))
 
     job = await database.write(begin) if found.updates else None
     return Undone(found.updates, found.players, await engine.finished(job) if job else not dry_run)
@@ -99,8 +100,7 @@ def _task(board: Board, key: ApiKey, mistake: Mistake) -> Undo:
         raise Invalid("to: it is before from")
     if board.source:
         raise teams.is_summed(board.name)
-    if not board.definition.history:
-        raise Conflict(f'board "{board.name}" keeps no history; correct a score instead', "beyond_history")
+    _check_history(board)
     return Undo(
         board.uid,
         max(to_micros(mistake.start) - 1, 0) if mistake.start else 0,
@@ -108,6 +108,19 @@ def _task(board: Board, key: ApiKey, mistake: Mistake) -> Undo:
         None if mistake.player is None else pack_player(parse_player(mistake.player)),
         None if mistake.key is None else mistake.key.encode(),
     )
+
+
+def _check_history(board: Board) -> None:
+    if not board.definition.history:
+        raise Conflict(f'board "{board.name}" keeps no history; correct a score instead', "beyond_history")
+
+
+def _still_there(sql: Any, board: Board) -> Board:
+    installation.lock(sql)
+    stored = boards.named(sql, board.name)
+    if not stored or stored.token != board.token:
+        raise NotFound(f'board "{board.name}" has just been dropped', "board_not_found")
+    return stored
 
 
 def _stamp(micros: int) -> str:
@@ -124,8 +137,12 @@ def _check_reach(sql: Any, board: Board, task: Undo) -> None:
         )
 
 
+def _rankings(board: Board, found: Survey) -> dict[str, int]:
+    return {board.token + name.decode(): latest for name, latest in found.rankings.items()}
+
+
 def _check_archives(board: Board, found: Survey, first_changeable: int) -> None:
-    periods = ((ranking_names.parse(name.decode()).period, latest) for name, latest in found.rankings.items())
+    periods = ((ranking_names.parse(name).period, latest) for name, latest in _rankings(board, found).items())
     if archived := [(latest, period) for period, latest in periods if period < first_changeable]:
         latest, period = max(archived)
         raise Conflict(
@@ -135,9 +152,9 @@ def _check_archives(board: Board, found: Survey, first_changeable: int) -> None:
         )
 
 
-def _in_steps(task: Undo, found: Survey) -> Undo:
+def _in_steps(board: Board, task: Undo, found: Survey) -> Undo:
     """It ends with the last update that was counted, so that it takes back no more than it said."""
-    names = map(bytes.decode, found.rankings)
+    names = _rankings(board, found)
     return replace(
         task,
         through=found.latest,
@@ -171,6 +188,7 @@ async def correct(
     await wait_for_record(engine, [board])
 
     def begin(sql: Any) -> int:
+        _still_there(sql, board)
         if period.start < undoing.first_changeable(sql, board.uid):
             detail = f"period: {period.name} is archived; a player can be removed from it, but not corrected"
             raise Conflict(detail, "period_archived")

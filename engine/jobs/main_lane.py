@@ -27,6 +27,7 @@ from record.store import (
     resharding,
     team_sums,
 )
+from record.store.history import upkeep
 from record.store.jobs import Lane
 from record.store.pieces import in_pieces
 from record.store.rankings import State
@@ -63,6 +64,8 @@ class Job:
         await carry_out(self._core, self._layout, [(shard, Forget(token, name)) for shard, name, _ in left])
         while some := await self._database.read(rankings.to_drop, uid):
             await self._write(rankings.mark_dropped, some)
+        while await self._database.write(upkeep.discard, uid):
+            pass
         await self._write(rankings.forget_board_if_bare, uid)
 
     async def pin(self, uid: int) -> None:

@@ -116,7 +116,7 @@ class Undoing:
 
     def _commands(self, board: Board, plan: Plan, watch: int) -> Iterator[Restore | Release]:
         for entry in plan.entries.values():
-            name = RankingName(entry.ranking.decode())
+            name = RankingName(board.token + entry.ranking.decode())
             yield Restore(name, entry.player, player_hash(entry.player), watch, entry.state)
         forgotten = self._core.clock() - self._core.id_window * SECOND - MAX_AHEAD
         for player, ids in plan.ids.items():

@@ -16,11 +16,12 @@ local function amend(c, event, with_segments, value_for)
   if rankings.gone(r) or r.period <= r.board.sealed and not c.even_sealed then return { constants.OUTCOME_SEALED } end
   if c.job and erasures.is_over(c.job) then return { constants.OUTCOME_DUPLICATE } end
   if c.job then erasures.note_over(c.job) end
-  local places = {}
+  local places, first = {}, nil
   local function visit(e)
     if not e.value then return false end
     local value = value_for(e)
-    places[#places + 1] = e.r.name
+    first = first or e.r
+    places[#places + 1] = history.place(e.r)
     places[#places + 1] = value ~= nil and history.state_of(e)
     if value ~= nil then entries.change(e, value, false, false, value and e.hidden) end
     return true
@@ -32,7 +33,7 @@ local function amend(c, event, with_segments, value_for)
   end
   if #places == 0 then return { constants.OUTCOME_UNCHANGED } end
   event.player, event.hash, event.key, event.time_is_given = c.player, hash, c.key, false
-  local first, before = rankings.open(table.remove(places, 1)), table.remove(places, 1)
+  local _, before = table.remove(places, 1), table.remove(places, 1)
   history.note(event, event, batch.time, true, entries.find({}, first, c.player, hash), before, places[1] and places)
   return { constants.OUTCOME_CHANGED }
 end
@@ -45,9 +46,14 @@ end
 
 function amendments.correct(c)
   local event = { operation = constants.OPERATION_CORRECT, score = c.score }
-  if not operators.can_use(event, rankings.open(c.ranking).columns) then return { constants.OUTCOME_UNUSABLE } end
+  local r = rankings.open(c.ranking)
+  if not operators.can_use(event, r.is_league and r.columns - 1 or r.columns) then
+    return { constants.OUTCOME_UNUSABLE }
+  end
   return amend(c, event, true, function(e)
-    return operators.corrected(e, c.score, batch.time, e.r.segment ~= "") or nil
+    local old, group = history.value_of(e)
+    local value = operators.corrected({ value = old }, c.score, batch.time, e.r.segment ~= "")
+    return value and group .. value or nil
   end)
 end
 

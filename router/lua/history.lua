@@ -3,6 +3,7 @@
 local batch = require("batch")
 local facts = require("facts")
 local rankings = require("rankings")
+local scores = require("scores")
 local shard = require("shard")
 local call, text = redis.call, shard.text
 
@@ -13,11 +14,25 @@ function history.packed_state(value, confirmed, attempts, metadata)
   return { value, confirmed or false, attempts or false, metadata or false }
 end
 
+-- A ranking's name without its board's token, which a restore from the trash changes.
+function history.place(r)
+  r.place = r.place or string.sub(r.name, #r.board.token + 1)
+  return r.place
+end
+
+-- An entry's value without a league's group, which no undo or correction changes. Then that group.
+function history.value_of(e)
+  if not (e.value and e.r.is_league) then return e.value or false, "" end
+  local group = scores.first_column(e.value)
+  return string.sub(e.value, #group + 1), group
+end
+
 function history.state_of(e)
   local r = e.r
-  if not e.value or r.traits + r.with_metadata == 0 then return e.value or "" end
+  local value = r.is_league and history.value_of(e) or e.value
+  if not value or r.traits + r.with_metadata == 0 then return value or "" end
   local metadata = r.with_metadata > 0 and call("HGET", rankings.metadata_key(r), e.player)
-  return history.packed_state(e.value, e.confirmed, e.attempts, metadata)
+  return history.packed_state(value, e.confirmed, e.attempts, metadata)
 end
 
 -- The number of the watch that covers this player now, if there is one.
@@ -50,7 +65,8 @@ end
 
 -- `c` has the fields of a Score and `rich` those of a RichScore. `e` is the entry that it named, as it is now.
 function history.note(c, rich, time, counted, e, before, others)
-  local board, received = e.r.board, batch.received + 1
+  local r, received = e.r, batch.received + 1
+  local board = r.board
   if received < batch.time then received = batch.time end
   batch.received = received
   if not c.key then
@@ -59,8 +75,8 @@ function history.note(c, rich, time, counted, e, before, others)
   end
   local event = {
     received, c.operation, c.score, time, c.time_is_given, c.metadata or false, rich.total_limits or false,
-    rich.max_attempts and true or false, c.key or false, c.id or false, counted, false, e.value or false,
-    e.r.name, before or false, others or false,
+    rich.max_attempts and true or false, c.key or false, c.id or false, counted, false,
+    r.is_league and history.value_of(e) or e.value or false, r.place or history.place(r), before or false, others or false,
   }
   local watch = board.watch and history.watch(board, c.hash)
   if watch then keep_steps(watch, board.token, c, event) end

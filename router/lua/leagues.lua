@@ -76,6 +76,7 @@ end
 
 -- `entries.change` calls this first, so that no change to a finished group can move anyone's division.
 function entries.before_league_change(e, value)
+  if e.is_loading then return end -- A group that is coming back from the trash is not whole yet.
   local r = e.r
   follow_time(r.board)
   if r.period <= r.board.sealed then divisions.decide_group(e, scores.first_column(e.value or value)) end

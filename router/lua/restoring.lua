@@ -24,7 +24,7 @@ function restoring.entry(c)
   local r = rankings.open(c.ranking)
   if rankings.gone(r) or not restoring.is_loading(r.board) then return end
   local e, rows = entries.find({}, r, c.player, c.hash), #batch.rows
-  e.attempts = c.attempts or false
+  e.attempts, e.is_loading = c.attempts or false, true
   entries.change(e, c.value, c.confirmed or false, c.metadata or false, c.hidden)
   -- The record has these rows already, and a team's sum is wrong until all of it is loaded.
   for i = #batch.rows, rows + 1, -1 do batch.rows[i] = nil end

@@ -35,7 +35,7 @@ function undo.restore(c)
   local r = rankings.open(c.ranking)
   if rankings.gone(r) then return end
   if not is_watched(r.board, c) then return LAPSED end
-  local token, entry, restored = r.board.token, r.name .. " " .. c.player, replay.entry(c.state)
+  local token, entry, restored = r.board.token, history.place(r) .. " " .. c.player, replay.entry(c.state)
   local count = facts.number(token, history.raced(c.watch, 0, entry))
   if count > constants.RACED_STEPS then return LAPSED end
   for item = 1, count do
@@ -46,7 +46,8 @@ function undo.restore(c)
   if not e.value then return end
   e.attempts = restored.attempts
   local hidden = restored.value and bans.holds(c.player)
-  entries.change(e, restored.value, restored.confirmed, restored.metadata, hidden)
+  local _, group = history.value_of(e)
+  entries.change(e, restored.value and group .. restored.value, restored.confirmed, restored.metadata, hidden)
 end
 
 function undo.release(c)

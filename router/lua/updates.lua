@@ -98,7 +98,7 @@ local function carry_out_others(c, rich, time, added)
   end
   local held = {}
   for i, e in ipairs(others) do
-    held[2 * i - 1], held[2 * i] = e.r.name, c.key and decided[i][1] and history.state_of(e) or false
+    held[2 * i - 1], held[2 * i] = history.place(e.r), c.key and decided[i][1] and history.state_of(e) or false
     write(e, unpack(decided[i], 1, 3))
   end
   return false, counts, held[1] and held

@@ -21,6 +21,10 @@ SCOPES = {
     ("POST", "/v1/scores"): "write",
     ("DELETE", f"{BOARD}/players/<player>"): "write",
     ("PUT", "/v1/players/<player>"): "write",
+    ("GET", f"{BOARD}/history"): "support",
+    ("GET", f"{BOARD}/players/<player>/history"): "support",
+    ("PUT", f"{BOARD}/players/<player>"): "support",
+    ("POST", f"{BOARD}/undo"): "support",
     ("GET", "/v1/players"): "support",
     ("GET", "/v1/players/<player>/entries"): "support",
     ("DELETE", "/v1/players/<player>"): "support",
@@ -77,6 +81,14 @@ def test_support_may_use_its_routes_and_pages_and_no_others(plates, make):
             answer = plates.call(method, path + ("?limit=0" if rule.endswith("/live") else ""), key=key)
             is_allowed = (method, rule) in SCOPES
         assert (answer.status not in (401, 403), answer.status < 500) == (is_allowed, True), (method, rule)
+
+
+def test_only_an_admin_may_undo_for_everybody(plates, board):
+    board.post("ann", 1)
+    key = new_key(plates, "support")
+    for body in ({"key": "admin"}, {"from": "2020-01-01T00:00:00Z"}):
+        refused(board.call("POST", "/undo", body, key), 403, "forbidden")
+    assert ok(board.call("POST", "/undo", {"player": "ann"}, key))["updates"] == 1
 
 
 def test_a_key_limited_to_boards_reaches_nothing_that_spans_boards(plates, board):

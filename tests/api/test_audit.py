@@ -17,6 +17,7 @@ from tests.harness import Harness
 NO_CHANGE = re.compile(r".*/(verify|lookup|ranks|preview|next-reset|sign-out|<path:address>)")
 PLAY = {("POST", "/v1/scores"), ("POST", "/v1/boards/<board>/scores"), ("PUT", "/v1/players/<player>")}
 BODIES = {
+    "/v1/boards": {"boards": {}},
     "/v1/keys": {"scope": "read"},
     "/v1/reshard": {"shards": 1},
     "/v1/shards/<int:shard>/skip": {"position": 1},
@@ -82,6 +83,19 @@ def test_refusals_dry_runs_and_play_are_left_out(service):
     refused(board.put(order="asc"), 409, "definition_fixed")
     assert [event["action"] for event in trail(service)] == ["create_key", "put_board"]
     assert [event["outcome"] for event in trail(service, "refused=true")] == ["refused", "done", "done"]
+
+
+def test_it_says_what_an_apply_a_correction_and_an_undo_did(service):
+    ok(service.call("POST", "/v1/boards", {"boards": {"arena": {}}}))
+    board = Board(service, "arena").fill({"ann": 9})
+    ok(board.call("PUT", "/players/ann", {"score": 5}))
+    ok(board.call("POST", "/undo", {"player": "ann"}, dry_run="true"))
+    ok(board.call("POST", "/undo", {"player": "ann", "to": "2031-01-01T00:00:00Z"}))
+    assert [(event["action"], event["player"], event["details"]) for event in trail(service)] == [
+        ("undo", "ann", {"to": "2031-01-01T00:00:00Z", "updates_undone": 1}),
+        ("correct", "ann", {"period": "current", "score": 5}),
+        ("apply_boards", None, {"boards_changed": ["arena"]}),
+    ]
 
 
 def test_it_holds_no_secret_and_erasure_blanks_the_player(service):

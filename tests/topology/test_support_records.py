@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
 
-from record.migrations.store import v8
+from record.migrations.store import v9
 from tests.api.support import ok, refused
 from tests.model.game import Game
 from tests.topology import test_records
@@ -67,7 +67,7 @@ def test_names_are_found_by_their_start_whatever_their_case(service):
     assert {start: find(service, start) for start in FOUND} == FOUND
     with service.core.database.writing() as sql, Operations.context(MigrationContext.configure(sql)):
         sql.exec_driver_sql("UPDATE profiles SET folded_name = NULL")
-        v8._fold_names(sql)
+        v9._fold_names(sql)
     assert {start: find(service, start) for start in FOUND} == FOUND
     ok(service.call("PUT", "/v1/players/1", {"name": "Bob"}))
     ok(service.call("PUT", "/v1/players/2", {}))
