@@ -1,5 +1,6 @@
 """One URL picks the topology: standalone, Sentinel or Cluster."""
 
+import asyncio
 import logging
 import re
 from contextlib import suppress
@@ -12,7 +13,7 @@ from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.cluster import LoadBalancingStrategy
-from redis.exceptions import NoScriptError, OutOfMemoryError, ReadOnlyError, RedisClusterException, RedisError
+from redis.exceptions import OutOfMemoryError, ReadOnlyError, RedisClusterException, RedisError, ResponseError
 
 from boards.errors import Misconfigured, Unavailable
 from router.linker import with_file_names
@@ -25,9 +26,8 @@ log = logging.getLogger(__name__)
 TIMEOUT_SECONDS = 2.0
 _SCHEME = re.compile(r"(rediss?)\+(sentinel|cluster)")
 _FAILURES = (RedisError, RedisClusterException, OSError)
-_SCRIPT_FAULT = re.compile(r"plates damaged|WRONGTYPE|user_script")
-# Before 7.0, Redis takes a script's first line, `#!lua`, for Lua.
-_TOO_OLD = re.compile(r"user_script:1: unexpected symbol near '#'")
+_SCRIPT_FAULT = re.compile(r"plates damaged|WRONGTYPE|user_function")
+_TOO_OLD = re.compile(r"unknown command")
 _FORBIDDEN = re.compile(r"NoPermissionError|ACL failure|The user executing the script can't")
 _UNDECLARED_KEY = re.compile(r"undeclared key")
 
@@ -66,24 +66,40 @@ class Connection:
             raise Misconfigured("redis_replica_reads: it needs a Sentinel or Cluster redis_url")
         self.replica_reads = replica_reads
         is_cluster = isinstance(self._primary, RedisCluster)
-        self._for_scripts = PipelinedCluster(self._primary, TIMEOUT_SECONDS) if is_cluster else self._primary
+        self._for_scripts = (
+            PipelinedCluster(self._primary, TIMEOUT_SECONDS) if is_cluster else self._primary.connection_pool
+        )
         self._last_failure = ""
 
     async def run(self, script: Script, keys: tuple[bytes, bytes], *args: Any, replica: bool = False) -> Any:
-        client, suffix = (self._replicas, "_RO") if replica else (self._for_scripts, "")
+        client = self._replicas if replica else self._primary
         try:
-            if replica and isinstance(client, RedisCluster):
-                await _expect_replica(client, keys[0])
+            if replica:
+                if isinstance(client, RedisCluster):
+                    await _expect_replica(client, keys[0])
+                return await client.execute_command("FCALL_RO", script.function, 2, *keys, *args)
+            command = ("FCALL", script.function, 2, *keys, *args)
             try:
-                return await client.execute_command("EVALSHA" + suffix, script.sha, 2, *keys, *args)
+                return await self._for_scripts.execute_command(*command)
             except ReadOnlyError:
                 # The server was demoted and ran nothing. Its address may lead to the new primary by now.
                 _renew(client)
-            except NoScriptError:
-                pass
-            return await client.execute_command("EVAL" + suffix, script.source, 2, *keys, *args)
+            except ResponseError as error:
+                if "Function not found" not in str(error):
+                    raise
+                await self._install(script.library.source)
+            return await self._for_scripts.execute_command(*command)
         except _FAILURES as error:
-            raise await self._unavailable(client, error, script.source) from error
+            raise await self._unavailable(client, error, script.library.source) from error
+
+    async def _install(self, library: bytes) -> None:
+        """On every primary that can be reached, since a slot may be on its way to another."""
+        is_cluster = isinstance(self._primary, RedisCluster)
+        servers = self._primary.get_primaries() if is_cluster else [self._primary]
+        loads = (server.execute_command("FUNCTION", "LOAD", "REPLACE", library) for server in servers)
+        outcomes = await asyncio.gather(*loads, return_exceptions=True)
+        if outcomes and all(isinstance(outcome, Exception) for outcome in outcomes):
+            raise outcomes[0]
 
     async def wait_for_entry(self, stream: bytes, after: int, milliseconds: int) -> dict[bytes, bytes]:
         """The fields of the stream's first entry above this position; none if the time runs out."""
@@ -109,7 +125,7 @@ class Connection:
             return NoRoom()
         if _TOO_OLD.search(failure):
             return Unsuitable(
-                f"Redis is version {await self._version()}, and Plates needs 7.0 or later; "
+                f"Redis is version {await self._version()}, and Plates needs 7.0 or later, with Functions; "
                 "upgrade it, or point redis_url at a newer Redis or at Valkey"
             )
         if _FORBIDDEN.search(failure):

@@ -1,48 +1,80 @@
-"""Makes one text of a script in `lua/scripts` and the modules in `lua` that it requires.
+"""Makes one Redis Functions library of the scripts in `lua/scripts` and the modules in `lua`.
 
-Redis runs that whole text at every call, so constants are written in and unused functions left out.
-Each file follows a label with its name and keeps its line breaks, so the text is its own line map.
+A script's whole text runs at each call, with KEYS and ARGV. A module's runs once, so it keeps nothing
+that it read from Redis past `shard.on_each_call`. Each file follows a label with its name and keeps
+its line breaks, so the text is its own line map.
 """
 
 import re
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from hashlib import sha1
 from importlib.resources import files
+from typing import NamedTuple
 
 _REQUIRE = re.compile(r'require\("(\w+)"\)')
 _CONSTANT = re.compile(r"constants\.([A-Z_]+)")
 _COMMENT_LINE = re.compile(r"^ *--.*$", re.MULTILINE)
-# Only indented lines may come before the `end`, so that a match never runs on into the next function.
-_FUNCTION = re.compile(r"^(?:local )?function ([\w.]+)\(.*\n(?:(?: .*)?\n)*end$", re.MULTILINE)
-_NAME = re.compile(r"\w+(?:\.\w+)?")
 _FILE_LABEL = "-- file: "
-_SCRIPT_LINE = re.compile(r"@?user_script:(\d+)")
+_LIBRARY_LINE = re.compile(r"@?user_function:(\d+)")
+# Redis offers no globals while it loads a library, so the first call sets the modules up.
+_BODY = """
+local scripts, begin
+local function set_up()
+{modules}
+scripts, begin = {{
+{scripts}
+}}, shard_module.begin
+end
+local function register(library, name, flags)
+  local function run(keys, args)
+    if not scripts then set_up() end
+    begin(keys[1])
+    return scripts[name](keys, args)
+  end
+  redis.register_function({{ function_name = library .. "_" .. name, flags = flags, callback = run }})
+end
+"""
 
 
-def link(script: str, constants: Mapping[str, int | str], generated: Mapping[str, str] | None = None) -> str:
+class Library(NamedTuple):
+    """Its name holds a digest of its text, so that two releases can share a server."""
+
+    name: str
+    source: bytes
+
+
+def link(scripts: Iterable[str], constants: Mapping[str, int | str], generated: Mapping[str, str]) -> Library:
     """`generated` holds modules as text, by the name that `require` finds them under."""
-    texts = generated or {}
     modules: dict[str, str] = {}
 
     def resolved(name: str) -> str:
-        text = texts[name] if name in texts else (files("router") / "lua" / f"{name}.lua").read_text()
+        text = generated.get(name) or (files("router") / "lua" / f"{name}.lua").read_text()
         source = _COMMENT_LINE.sub("", text)
         for module in _REQUIRE.findall(source):
             if module not in modules:
                 modules[module] = resolved(module)
         return _CONSTANT.sub(lambda used: repr(constants[used[1]]), _REQUIRE.sub(r"\1_module", source))
 
-    shebang, body = resolved(f"scripts/{script}").split("\n", 1)
-    wrapped = (
-        f"local {module}_module = (function()\n{_FILE_LABEL}{module}\n{code}\nend)()"
-        for module, code in modules.items()
+    texts = {script: resolved(f"scripts/{script}").partition("\n") for script in scripts}
+    body = _BODY.format(
+        modules="\n".join(
+            f"local {module}_module = (function()\n{_FILE_LABEL}{module}\n{code}\nend)()"
+            for module, code in modules.items()
+        ),
+        scripts="\n".join(
+            f"{script} = function(KEYS, ARGV)\n{_FILE_LABEL}scripts/{script}\n\n{code}\nend,"
+            for script, (_, _, code) in texts.items()
+        ),
     )
-    kept = _without_unused("\n".join(wrapped), body)
-    return "\n".join((shebang, kept, f"{_FILE_LABEL}scripts/{script}", "", body))
+    for script, (shebang, _, _) in texts.items():
+        flags = f'"{shebang.partition("flags=")[2]}"' if "flags=" in shebang else ""
+        body += f'register(LIBRARY, "{script}", {{ {flags} }})\n'
+    name = f"plates_{sha1(body.encode(), usedforsecurity=False).hexdigest()[:16]}"
+    return Library(name, f'#!lua name={name}\nlocal LIBRARY = "{name}"{body}'.encode())
 
 
 def with_file_names(error: str, linked: str) -> str:
-    """Turns each `user_script:566` in an error of this linked script into, say, `plates.lua:31`."""
+    """Turns each `user_function:566` in an error of this library into, say, `plates.lua:31`."""
     lines = linked.split("\n")
 
     def place(mention: re.Match[str]) -> str:
@@ -51,13 +83,4 @@ def with_file_names(error: str, linked: str) -> str:
                 return f"{line.removeprefix(_FILE_LABEL)}.lua:{distance}"
         return mention[0]
 
-    return _SCRIPT_LINE.sub(place, error)
-
-
-def _without_unused(modules: str, body: str) -> str:
-    """This relies on each module going by its own name wherever it is required."""
-    mentions = Counter(_NAME.findall(modules + body))
-    kept = _FUNCTION.sub(
-        lambda function: function[0] if mentions[function[1]] > 1 else "\n" * function[0].count("\n"), modules
-    )
-    return kept if kept == modules else _without_unused(kept, body)
+    return _LIBRARY_LINE.sub(place, error)

@@ -8,16 +8,15 @@ from typing import Any
 from hiredis import pack_command
 from redis.asyncio import RedisCluster
 from redis.asyncio.cluster import ClusterNode
-from redis.asyncio.connection import Connection
 from redis.exceptions import (
     AskError,
     ClusterDownError,
-    RedisError,
     ResponseError,
     SlotNotCoveredError,
     TryAgainError,
 )
 
+from router.pools import was_closed
 from router.waiting import settle
 
 # The command was not run, and the client knows where or when to send it again.
@@ -68,10 +67,11 @@ class PipelinedCluster:
 
     async def _exchange(self, node: ClusterNode, commands: tuple[bytes, ...], outcomes: list[Any]) -> None:
         connection = node.acquire_connection()
+        own_timeout, connection.socket_timeout = connection.socket_timeout, None
         try:
             # One timer for all the replies. A connection that is interrupted closes itself.
             async with asyncio.timeout(self._timeout_seconds):
-                if connection.is_connected and await _was_closed(connection):
+                if connection.is_connected and await was_closed(connection):
                     await connection.disconnect(nowait=True)
                 await connection.send_packed_command(b"".join(commands), check_health=False)
                 for _ in commands:
@@ -80,11 +80,5 @@ class PipelinedCluster:
                     except ResponseError as error:
                         outcomes.append(error)
         finally:
+            connection.socket_timeout = own_timeout
             node.release(connection)
-
-
-async def _was_closed(idle: Connection) -> bool:
-    try:
-        return bool(await idle.can_read())
-    except RedisError:
-        return True

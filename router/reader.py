@@ -15,7 +15,6 @@ from boards.commands import pack, unpack
 from boards.errors import Unavailable
 from boards.pages import RankingGone
 from router.connection import ShardUnavailable
-from router.scripts import COUNT
 from router.shard import Shard
 from router.waiting import let_requests_gather, settle
 
@@ -106,7 +105,7 @@ class Reader:
 
     async def _call(self, queries: list[Query]) -> Any:
         shard, floor, packed = self._shard, self._floor, pack(queries)
-        script = shard.scripts.count if all(query[0] == COUNT for query in queries) else shard.scripts.read
+        script = shard.scripts.read
         if (
             shard.connection.replica_reads
             and self._replicas_rest_until < time.monotonic() < floor.fresh_until

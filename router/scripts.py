@@ -1,10 +1,10 @@
 """The Lua scripts, and the values of their `constants`."""
 
 from dataclasses import dataclass
-from hashlib import sha1
+from typing import NamedTuple
 
 from boards import commands, facts, history, leagues, outcomes, players, ranking_names, teams
-from router.linker import link
+from router.linker import Library, link
 from router.wire import wire_module
 
 REDIS_FORMAT = "4"
@@ -32,10 +32,9 @@ class Sizes:
         return self.plate * 7 // 8
 
 
-@dataclass(frozen=True)
-class Script:
-    source: bytes
-    sha: bytes
+class Script(NamedTuple):
+    function: bytes
+    library: Library
 
 
 class Scripts:
@@ -80,17 +79,8 @@ class Scripts:
             "DISTINCT": DISTINCT,
             "PROFILES": PROFILES,
         }
-
-        def built(name: str) -> Script:
-            source = link(name, constants, {"wire": wire_module()}).encode()
-            return Script(source, sha1(source, usedforsecurity=False).hexdigest().encode())
-
-        self.apply = built("apply")
-        self.read = built("read")
-        self.count = built("count")
-        self.inspect = built("inspect")
-        self.upkeep = built("upkeep")
-        self.reset = built("reset")
-        self.load = built("load")
-        self.memory = built("memory")
-        self.probe = built("probe")
+        names = ("apply", "read", "inspect", "upkeep", "reset", "load", "memory", "probe")
+        library = link(names, constants, {"wire": wire_module()})
+        self.apply, self.read, self.inspect, self.upkeep, self.reset, self.load, self.memory, self.probe = (
+            Script(f"{library.name}_{name}".encode(), library) for name in names
+        )

@@ -1,65 +1,33 @@
-"""The linker leaves functions out, and Lua would only notice a missing one when it is called."""
+"""The one library that the Lua files become."""
 
 import re
 from importlib.resources import files
 
-import pytest
+from router.linker import with_file_names
+from router.scripts import Scripts, Sizes
 
-from router.linker import _without_unused, link, with_file_names
-from router.scripts import REDIS_FORMAT, Scripts, Sizes
-
-SCRIPTS = {name: script.source.decode() for name, script in vars(Scripts(Sizes())).items()}
-DEFINED = {
-    name
-    for file in (files("router") / "lua").iterdir()
-    if file.is_file()
-    for name in re.findall(r"^function (\w+\.\w+)", file.read_text(), re.MULTILINE)
-}
+LIBRARY = Scripts(Sizes()).apply.library
+SOURCE = LIBRARY.source.decode()
 
 
-def defined_in(source):
-    return DEFINED & set(re.findall(r"function (\w+\.\w+)", source))
+def test_every_function_that_is_mentioned_exists_and_every_one_that_exists_is_used():
+    defined = set(re.findall(r"^function (\w+\.\w+)", SOURCE, re.MULTILINE))
+    modules = "|".join(re.findall(r"^local (\w+)_module =", SOURCE, re.MULTILINE))
+    assigned = set(re.findall(rf"\b((?:{modules})\.\w+) = ", SOURCE))
+    elsewhere = re.sub(r"^function \w+\.\w+", "", SOURCE, flags=re.MULTILINE).replace("_module.", ".")
+    assert set(re.findall(rf"(?<![\w.])((?:{modules})\.\w+)\(", elsewhere)) <= defined | assigned
+    assert defined <= set(re.findall(r"\w+\.\w+", elsewhere))
 
 
-@pytest.mark.parametrize("name", SCRIPTS)
-def test_a_script_has_every_function_that_it_mentions(name):
-    assert defined_in(SCRIPTS[name]) == DEFINED & set(re.findall(r"\w+\.\w+", SCRIPTS[name]))
-
-
-def test_every_function_is_in_some_script():
-    assert defined_in("\n".join(SCRIPTS.values())) == DEFINED
-
-
-def test_a_script_that_only_counts_cannot_change_a_band():
-    assert "bands.count" in defined_in(SCRIPTS["apply"]) - defined_in(SCRIPTS["count"])
-
-
-def test_an_unused_function_on_one_line_does_not_take_the_next_with_it():
-    used = "function m.used()\n  local one = 1\n\n  return one\nend"
-    assert used in _without_unused(f"function m.unused() return 0 end\n\n{used}", "return m.used()")
-
-
-@pytest.mark.parametrize("name", sorted(SCRIPTS.keys() - {"probe"}))
-def test_every_function_is_traced_to_its_own_file_and_line(name):
-    lines = enumerate(SCRIPTS[name].split("\n"), 1)
-    starts = [
-        (number, found[0]) for number, line in lines if (found := re.match(r".*function [\w.]+\(", line))
-    ]
-    assert starts
+def test_every_function_is_traced_to_its_own_file_and_line():
+    lines = enumerate(SOURCE.split("\n"), 1)
+    starts = [(number, found[0]) for number, line in lines if (found := re.match(r"function [\w.]+\(", line))]
+    assert len(starts) > 100
     for number, start in starts:
-        file, line = with_file_names(f"user_script:{number}", SCRIPTS[name]).split(":")
-        if (source := files("router") / "lua" / file).is_file():
-            assert source.read_text().split("\n")[int(line) - 1].startswith(start)
-        else:
-            assert f"local {file.removesuffix('.lua')}_module" in SCRIPTS[name]
+        file, line = with_file_names(f"@user_function:{number}", SOURCE).split(":")
+        if file != "wire.lua":
+            assert (files("router") / "lua" / file).read_text().split("\n")[int(line) - 1].startswith(start)
 
 
-def test_a_module_given_as_text_is_linked_like_a_file():
-    generated = {
-        "shard": 'local wire = require("wire")\nreturn wire',
-        "wire": "-- Made up.\nreturn { format = constants.REDIS_FORMAT }",
-    }
-    linked = link("memory", {"REDIS_FORMAT": REDIS_FORMAT}, generated)
-    number = linked.split("\n").index(f"return {{ format = '{REDIS_FORMAT}' }}") + 1
-    assert with_file_names(f"on @user_script:{number}.", linked) == "on wire.lua:2."
-    assert linked.index("local wire_module") < linked.index("local wire = wire_module")
+def test_libraries_that_differ_have_different_names():
+    assert Scripts(Sizes()).read.library.name == LIBRARY.name != Scripts(Sizes(plate=8)).read.library.name

@@ -4,7 +4,8 @@ local facts = require("facts")
 local shard = require("shard")
 local byte, unpack_limit = string.byte, cmsgpack.unpack_limit
 
-local batch = { second = 0 }
+local batch = {}
+shard.on_each_call(function() batch.second = 0 end)
 local SHORT_LIST, LIST_OF_16_BITS = 0x90, 0xdc
 local PROGRESS = {
   "layout", "count", "next_byte", "clock", "second", "id_expiry", "ends_erasure", "pauses", "time", "received",

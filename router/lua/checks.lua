@@ -11,7 +11,7 @@ local checks = {}
 local PLATES_A_STEP = 3
 -- In keys of plates, each of which takes a few microseconds to check.
 local WORK_A_CALL, WORK_A_STEP = 600, 5
-local work = 0
+local work
 
 local function holds(r, key)
   if not r.exists then return false end
@@ -96,6 +96,7 @@ end
 -- Returns { problems, how many rankings are done, the place to go on from in the next }.
 function checks.some(names, from, spread, part)
   local problems, done = {}, 0
+  work = 0
   local function report(...)
     local problem = format(...)
     if problems[#problems] ~= problem then problems[#problems + 1] = problem end

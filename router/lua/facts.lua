@@ -4,7 +4,8 @@ local shard = require("shard")
 local call, sub = redis.call, string.sub
 
 local facts = {}
-local boards = {}
+local boards
+shard.on_each_call(function() boards = {} end)
 -- A dropped board leaves one letter, in a fact that it shares with this many boards.
 local A_FACT = constants.DROPPED_BOARDS_A_FACT
 

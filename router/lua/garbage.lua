@@ -8,17 +8,17 @@ local rankings = require("rankings")
 local shard = require("shard")
 local call, text = redis.call, shard.text
 
-local garbage = { key = shard.prefix .. "garbage" }
+local garbage = {}
 -- In keys. Opening a ranking and freeing its summary takes as long as freeing about 40.
 local WORK_A_STEP, BUCKETS_AT_ONCE, WORK_A_RANKING = 2000, 500, 40
 
 function garbage.add_period(token, period)
-  call("RPUSH", garbage.key, cmsgpack.pack(rankings.of_period_key(token, period)))
+  call("RPUSH", shard.garbage, cmsgpack.pack(rankings.of_period_key(token, period)))
   call("SREM", rankings.periods_key(token), period)
 end
 
 local function add_buckets(prefix, first, last)
-  if first <= last then call("LPUSH", garbage.key, cmsgpack.pack(prefix, first, last)) end
+  if first <= last then call("LPUSH", shard.garbage, cmsgpack.pack(prefix, first, last)) end
 end
 
 function garbage.add_table(table)
@@ -75,7 +75,7 @@ local function free_some(item)
   end
   local name = call("SRANDMEMBER", key)
   if name then
-    call("LPUSH", garbage.key, item)
+    call("LPUSH", shard.garbage, item)
     return free_part_of(name)
   end
   if memberships.of_period(key).total > 0 then
@@ -89,7 +89,7 @@ end
 function garbage.sweep()
   local work = 0
   while work < WORK_A_STEP do
-    local item = call("LPOP", garbage.key)
+    local item = call("LPOP", shard.garbage)
     if not item then return false end
     work = work + free_some(item)
   end

@@ -7,6 +7,7 @@ local call = redis.call
 
 local memberships = {}
 local tables = {}
+shard.on_each_call(function() tables = next(tables) and {} or tables end)
 
 -- `siblings_key` is the period's set of rankings.
 function memberships.of_period(siblings_key)

@@ -8,7 +8,8 @@ local scores = require("scores")
 local shard = require("shard")
 local call, byte, floor, plate_key = redis.call, string.byte, math.floor, offsets.plate_key
 
-local plates = { splits = 0 }
+local plates = {}
+shard.on_each_call(function() plates.splits = 0 end)
 
 local function fill(plate, keys, first)
   local arguments, size = {}, 0

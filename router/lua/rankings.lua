@@ -6,8 +6,9 @@ local shard = require("shard")
 local call = redis.call
 
 -- The traits: an index value may have a suffix (see `entries.lua`); a plate's bound may hold part of an id.
-local rankings = { opened = 0, SUFFIXES = 1, IDS_IN_BOUNDS = 2 }
-local opened = {}
+local rankings = { SUFFIXES = 1, IDS_IN_BOUNDS = 2 }
+local opened
+shard.on_each_call(function() opened, rankings.opened = {}, 0 end)
 
 -- The set of a period's rankings, and the set of a board's periods.
 function rankings.of_period_key(token, period)

@@ -3,11 +3,23 @@
 -- and one absent, Redis Cluster refuses the script for as long as the slot is migrating.
 local call, format = redis.call, string.format
 
-local prefix = string.sub(KEYS[1], 1, -#"state" - 1)
--- The last three exist even when they hold nothing, so that their loss shows.
-local shard = {
-  state = KEYS[1], prefix = prefix, facts = prefix .. "facts", profiles = prefix .. "profiles", ids = prefix .. "ids",
-}
+local shard = {}
+local resets = {}
+
+-- Modules outlive a call. One that keeps what it has read from Redis forgets it here.
+function shard.on_each_call(reset)
+  resets[#resets + 1] = reset
+end
+
+function shard.begin(state)
+  if state ~= shard.state then
+    local prefix = string.sub(state, 1, -#"state" - 1)
+    shard.state, shard.prefix, shard.garbage = state, prefix, prefix .. "garbage"
+    -- These three exist even when they hold nothing, so that their loss shows.
+    shard.facts, shard.profiles, shard.ids = prefix .. "facts", prefix .. "profiles", prefix .. "ids"
+  end
+  for i = 1, #resets do resets[i]() end
+end
 
 -- The state, or nil and the reason why this shard cannot be used.
 function shard.open(owner)

@@ -3,9 +3,15 @@
 -- of an earlier layout, one for each shard that the board had then: they need not have been level.
 local batch = require("batch")
 local facts = require("facts")
+local shard = require("shard")
 
 local sources = {}
 local changed = {}
+
+local function forget()
+  changed = next(changed) and {} or changed
+end
+shard.on_each_call(forget)
 
 -- Moves the offset up to this update's. Returns false if it was there already.
 function sources.advance(token, source, hash)
@@ -26,7 +32,7 @@ end
 
 function sources.save()
   for _, known in pairs(changed) do batch.set_fact(known.scope, known.name, cmsgpack.pack(known.offsets)) end
-  changed = {}
+  forget()
 end
 
 return sources

@@ -6,18 +6,18 @@ local shard = require("shard")
 local call, text = redis.call, shard.text
 
 local update_ids = {}
-local KEY, RELEASED = shard.ids, 128
+local RELEASED = 128
 local young, old
+shard.on_each_call(function() young, old = nil, nil end)
 
 local function new_table(generation)
-  return {
-    generation = generation, bucket_prefix = KEY .. ":" .. text(generation) .. ":", buckets = 1, total = 0, expiry = 0,
-  }
+  local prefix = shard.ids .. ":" .. text(generation) .. ":"
+  return { generation = generation, bucket_prefix = prefix, buckets = 1, total = 0, expiry = 0 }
 end
 
 local function load()
   if young then return end
-  local packed = call("GET", KEY)
+  local packed = call("GET", shard.ids)
   if packed then young, old = cmsgpack.unpack(packed) else young, old = new_table(1), new_table(0) end
 end
 
@@ -76,7 +76,7 @@ function update_ids.next_expiry()
 end
 
 function update_ids.save()
-  if young then call("SET", KEY, cmsgpack.pack(young, old)) end
+  if young then call("SET", shard.ids, cmsgpack.pack(young, old)) end
 end
 
 return update_ids

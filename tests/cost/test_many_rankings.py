@@ -49,7 +49,7 @@ def test_rebuilding(filled, counting):
     with counting() as spent:
         filled.rebuild()
     assert 0 < spent["statements"] < 15
-    assert 0 < spent["evalsha"] < SEGMENTS / 4
+    assert 0 < spent["fcall"] < SEGMENTS / 4
     assert [top(filled, n) for n in (0, 479)] == [[(1, 480), (2, 0)], [(1, 959), (2, 479)]]
 
 
@@ -60,7 +60,7 @@ def test_archiving_and_freeing(filled, counting, redis):
     assert 0 < spent["statements"] < 60
     with counting() as spent:
         filled.rebalance()
-    assert 0 < spent["evalsha"] < SEGMENTS / 10
+    assert 0 < spent["fcall"] < SEGMENTS / 10
     assert redis.client.dbsize() < 10
     assert [top(filled, n, "previous") for n in (0, 479)] == [[(1, 480), (2, 0)], [(1, 959), (2, 479)]]
 
@@ -80,7 +80,7 @@ def test_verifying(filled, counting):
     filled.attending = ()
     with counting() as spent:
         assert filled.call("POST", "/v1/boards/b/verify").json == {"ok": True, "problems": []}
-    assert 0 < spent["evalsha"] < SEGMENTS / 8
+    assert 0 < spent["fcall"] < SEGMENTS / 8
 
 
 def test_pins_and_verify_reach_every_ranking_without_listing_them_at_once(service, counting, redis):

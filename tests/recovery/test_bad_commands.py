@@ -1,15 +1,14 @@
 """One command, whatever it holds, harms neither its batch nor its shard."""
 
 import asyncio
-from dataclasses import replace
-from hashlib import sha1
 
 import pytest
 from msgspec.structs import replace as altered
 
 from boards import commands
 from boards.outcomes import Outcome
-from router.scripts import Sizes
+from router.linker import Library
+from router.scripts import Script, Sizes
 from tests.harness import Harness
 from tests.recovery.steps import add, append, apply, follow, increment, scores, shard_status
 
@@ -58,8 +57,11 @@ def test_an_update_from_1970_is_refused_as_sealed(service, reset):
 def test_a_command_that_always_fails_halts_the_shard_and_its_skip_spares_the_neighbours(service):
     scripts = service.core.router.shard(0, 1).scripts
     opening = b"function updates.apply(c)"
-    faulty = scripts.apply.source.replace(opening, opening + b' assert(c.player ~= "bob")')
-    scripts.apply = replace(scripts.apply, source=faulty, sha=sha1(faulty).hexdigest().encode())
+    name, source = scripts.apply.library
+    faulty = source.replace(opening, opening + b' assert(c.player ~= "bob")').replace(
+        name.encode(), b"faulty"
+    )
+    scripts.apply = Script(b"faulty_apply", Library("faulty", faulty))
     position, _ = append(service, increment("ann", 1), GOOD, increment("cat", 4), GOOD)
     append(service, increment("ann", 1))
     for command in (2, 4):

@@ -87,7 +87,7 @@ def test_a_failed_script_is_logged_with_its_file_and_line(service, redis, caplog
     assert read_top(service).status == 503
     line = int(re.search(r"WRONGTYPE.* shard\.lua:(\d+)", caplog.text)[1])
     assert "HMGET" in (files("router") / "lua" / "shard.lua").read_text().split("\n")[line - 1]
-    assert "user_script" not in caplog.text
+    assert "user_function" not in caplog.text
 
 
 class Redis6(socketserver.BaseRequestHandler):
@@ -95,8 +95,6 @@ class Redis6(socketserver.BaseRequestHandler):
 
     def handle(self):
         replies = {
-            b"EVALSHA": b"-NOSCRIPT No matching script. Please use EVAL.",
-            b"EVAL": b"-ERR Error compiling script (new function): user_script:1: unexpected symbol near '#'",
             b"INFO": b"$21\r\nredis_version:6.2.6\r\n",
         }
         reader = hiredis.Reader()
@@ -131,5 +129,5 @@ def test_the_documented_acl_allows_the_scripts_commands_and_only_the_client_s_be
         file.read_text() for file in (*lua.iterdir(), *(lua / "scripts").iterdir()) if file.is_file()
     )
     in_scripts = {name.lower() for name in re.findall(r'call\(\s*"([A-Z]+)"', text)}
-    by_client = "eval evalsha eval_ro evalsha_ro xread select cluster|slots command readonly asking"
+    by_client = "fcall fcall_ro function|load xread select cluster|slots command readonly asking"
     assert set(re.findall(r"\+(\S+)", least_acl())) == in_scripts | set(by_client.split())

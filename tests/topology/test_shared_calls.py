@@ -31,7 +31,7 @@ def rank(service, player):
 
 
 def script_calls(*nodes):
-    return sum(node.client.info("commandstats")["cmdstat_evalsha"]["calls"] for node in nodes)
+    return sum(node.client.info("commandstats")["cmdstat_fcall"]["calls"] for node in nodes)
 
 
 def test_concurrent_ranks_on_a_spread_board_share_rounds(spread, cluster):
@@ -52,7 +52,7 @@ def test_a_cluster_that_closed_idle_connections_or_forgot_scripts_fails_no_read(
     assert rank(spread, 0) == PLAYERS - 1
     for node in cluster.nodes:
         node.client.client_kill_filter(_type="normal", skipme=True)
-        node.client.script_flush()
+        node.client.function_flush()
     spread.run(asyncio.sleep(0.05))
     assert rank(spread, 0) == PLAYERS - 1
 

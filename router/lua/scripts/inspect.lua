@@ -5,7 +5,6 @@
 local bands = require("bands")
 local checks = require("checks")
 local facts = require("facts")
-local garbage = require("garbage")
 local offsets = require("offsets")
 local rankings = require("rankings")
 local replay = require("replay")
@@ -87,7 +86,7 @@ end)
 
 -- Whether there is garbage to sweep, and whether any ranking has changed.
 function views.chores()
-  return { call("EXISTS", garbage.key) == 1, call("SCARD", shard.prefix .. "changed") }
+  return { call("EXISTS", shard.garbage) == 1, call("SCARD", shard.prefix .. "changed") }
 end
 
 -- Each item holds the arguments of `replay.all`.
