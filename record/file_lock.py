@@ -20,6 +20,9 @@ class KeptLock:
     def __exit__(self, *_: object) -> None:
         fcntl.flock(self._descriptor, fcntl.LOCK_UN)
 
+    def take_if_free(self) -> bool:
+        return _try_lock(self._descriptor)
+
     def close(self) -> None:
         os.close(self._descriptor)
 

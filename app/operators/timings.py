@@ -1,7 +1,7 @@
 """The histogram of request times, shared by the workers.
 
-A `Histogram` would take two locks and make two writes for every request. So the requests of one turn of
-the loop are added up first, into counters from which the histogram is made.
+A `Histogram` would take two locks and make two writes for every request. So the requests of a few
+milliseconds are added up first, into counters from which the histogram is made.
 """
 
 import asyncio
@@ -19,6 +19,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 _BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
+_GATHER_SECONDS = 0.01
 _TOTALS = Counter("timings", "", ("endpoint", "status", "part"), registry=None)
 # The parts are the buckets, by number, and then this one.
 _SECONDS = len(_BOUNDS) + 1
@@ -35,7 +36,7 @@ class RequestTimings:
 
     def note(self, endpoint: str, status: int, seconds: float) -> None:
         if not self._noted:
-            asyncio.get_running_loop().call_soon(self._share)
+            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._share)
         self._noted[endpoint, status, bisect_left(_BOUNDS, seconds)].append(seconds)
 
     def _share(self) -> None:

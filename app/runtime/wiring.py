@@ -202,7 +202,8 @@ def _open_threaded_log(
         tending = taking_handovers(the_log, log_file.path)
     elif log_file:
         the_log = HandedOverLog(the_log, log_file.path)
-    return ThreadedLog(the_log, "kafka" if settings.kafka_bootstrap else "sql", files), tending
+    kind = "kafka" if settings.kafka_bootstrap else "sql"
+    return ThreadedLog(the_log, kind, files, log_file if serves_requests else None), tending
 
 
 @contextmanager

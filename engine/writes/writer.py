@@ -108,15 +108,17 @@ class Writer:
                 await self._let_batch_fill()
                 layout, now = self._waiting[0].layout, self._clock()
                 await self._append(layout, self._take(layout, now), now)
-                if self._appliers and self._unapplied < _SMALL_BATCH:
-                    # Small batches cost more each than overlapping them with Redis would gain.
-                    await asyncio.wait(self._appliers.values(), timeout=_APPLY_PATIENCE_SECONDS)
-                    await let_requests_gather()
+                if self._waiting:
+                    await asyncio.sleep(0)  # An append need not have let the loop turn.
         finally:
             self._appender = None
 
     async def _let_batch_fill(self) -> None:
         """While Redis has several batches before it anyway, a fuller one costs no time and saves work."""
+        if self._batched and self._unapplied < _SMALL_BATCH:
+            # Small batches cost more each than overlapping them with Redis would gain.
+            await asyncio.wait(self._appliers.values(), timeout=_APPLY_PATIENCE_SECONDS)
+            await let_requests_gather()
         for _ in range(_FILL_WAITS):
             if self._batched < _DEEP_LINE or self._unapplied - self._batched >= COMMANDS_A_BATCH:
                 return

@@ -5,16 +5,17 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from record.failures import Unusable, is_damage
 from record.file_lock import KeptLock, locked
 from record.sqlite import damage
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 Contents = Literal["record", "log"]
 
 _PRAGMAS = (
@@ -56,7 +57,7 @@ class SqliteFile:
         self._holder: sqlite3.Connection | None = None
         self._opening = threading.Lock()
         self._committer: tuple[sqlite3.Connection, KeptLock] | None = None
-        self._commit_turn = threading.Lock()
+        self._commit_turn = threading.RLock()
 
     def write_lock(self) -> AbstractContextManager[None]:
         """SQLite's own lock makes writers poll. On this one they wake the moment it is free."""
@@ -117,6 +118,16 @@ class SqliteFile:
             except BaseException:
                 self._close_committer()
                 raise
+
+    def unless_busy(self, committing: Callable[[], T]) -> T | None:
+        """Makes one commit, unless it would have to wait for another writer."""
+        if not self._commit_turn.acquire(blocking=False):
+            return None
+        try:
+            # The commit lets go of the lock, however it ends.
+            return committing() if self._committer and self._committer[1].take_if_free() else None
+        finally:
+            self._commit_turn.release()
 
     def _close_committer(self) -> None:
         parts, self._committer = self._committer or (), None
