@@ -36,7 +36,7 @@ def test_a_league_is_made_in_the_form_and_its_groups_lead_to_their_players(page,
     press(page, "Remove")
     assert board.top(group=26) == [(1, "p51", 51)]
     follow(page, "Groups")
-    box(page, "Division").select_option("<gold>")
+    page.get_by_role("combobox", name="Division").select_option("<gold>")
     press(page, "Show")
     expect(page.get_by_role("heading", name="No groups here yet")).to_be_visible()
 

@@ -8,9 +8,8 @@ from testbed.visitor import Visitor
 from tests.api.support import from_now, new_key, ok, refused, unique
 from tests.console.browsing import box, follow, objects, press, says, type_in, without_proxy
 
-pytestmark = without_proxy
 
-
+@without_proxy
 def test_a_dropped_board_is_restored_or_deleted_for_good(page, make):
     board = make().fill({"ann": 5})
     page.goto(f"console/boards/{board.name}/definition")
@@ -50,6 +49,7 @@ def test_every_form_has_the_name_and_the_scope_of_an_endpoint_of_the_api():
             assert (form, form in access._FOR_SUPPORT) == (form, ENDPOINTS[name].scope != "admin")
 
 
+@without_proxy
 def test_every_change_in_the_console_is_in_the_audit_trail(page, plates, board_name):
     name, player = unique("ops"), unique("ann")
     ops, home = Visitor(plates).sign_in(new_key(plates, "admin", name=name)), f"/console/boards/{board_name}"
