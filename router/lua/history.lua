@@ -76,7 +76,8 @@ function history.note(c, rich, time, counted, e, before, others)
   local event = {
     received, c.operation, c.score, time, c.time_is_given, c.metadata or false, rich.total_limits or false,
     rich.max_attempts and true or false, c.key or false, c.id or false, counted, false,
-    r.is_league and history.value_of(e) or e.value or false, r.place or history.place(r), before or false, others or false,
+    r.is_league and history.value_of(e) or e.value or false, r.place or history.place(r),
+    before or false, others or false,
   }
   local watch = board.watch and history.watch(board, c.hash)
   if watch then keep_steps(watch, board.token, c, event) end

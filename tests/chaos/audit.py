@@ -47,7 +47,7 @@ class Audit:
         self.definitions = board_definitions(stage.shards)
         self.rankings = list(model.most)
 
-    def check_all(self, live_ops):
+    def check_all(self, self_auditing):
         self._wait(self._is_settled, "the background work to catch up")
         listings = {ranking: self._listing(ranking) for ranking in self.rankings}
         read = {
@@ -63,7 +63,8 @@ class Audit:
         self._verify()
         self.report.events["periods archived"] = self.stage.query(_ARCHIVED)[0][0]
         self._check_rebuild(listings)
-        self.report.problems += live_ops.problems(lambda path: self._call("GET", path))
+        for writer in self_auditing:
+            self.report.problems += writer.problems(lambda path: self._call("GET", path))
 
     def _wait(self, condition, what):
         return wait_until(condition, what, self.patience, urllib3.exceptions.HTTPError)

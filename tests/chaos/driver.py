@@ -15,6 +15,7 @@ from tests.chaos.faults import FAULTS, Missed
 from tests.chaos.faults.kinds import NO_ANSWER
 from tests.chaos.faults.one_redis import keep_snapshot
 from tests.chaos.live_ops import BOARDS, LiveOps
+from tests.chaos.mender import Mender, mended_boards
 from tests.chaos.model import Model, board_definitions
 from tests.chaos.moderators import Moderator, Suspender
 from tests.chaos.outage import Watch
@@ -99,9 +100,12 @@ class _Run:
         orders = [hosts, hosts[::-1]]
         self.probes = [ProbeWriter(traffic, Route([host]), f"probe-{host.name}", seed) for host in hosts]
         self.readers = [ProbeReader(host, self.probes, traffic) for host in hosts]
-        self.live_ops = LiveOps(traffic, Route(orders[0]), "member", seed)
+        self.self_auditing = [
+            LiveOps(traffic, Route(orders[0]), "member", seed),
+            Mender(traffic, Route(orders[1]), "mistaken", seed),
+        ]
         self.writers = [
-            self.live_ops,
+            *self.self_auditing,
             *self.probes,
             Moderator(traffic, Route(orders[0]), "suspect", seed),
             Suspender(traffic, Route(orders[1]), "suspended", seed),
@@ -126,7 +130,7 @@ class _Run:
                 self._heal()
             self.traffic.finishing.set()
             self._wait(lambda: not any(writer.is_alive() for writer in self.writers), "the last writes")
-            Audit(self.stage, self.model, self.report, self.plan.patience).check_all(self.live_ops)
+            Audit(self.stage, self.model, self.report, self.plan.patience).check_all(self.self_auditing)
         except TimeoutError as error:
             self._give_up(error)
         finally:
@@ -151,7 +155,8 @@ class _Run:
             self.report.problems.append(f"the driver failed to heal:\n{traceback.format_exc()}")
 
     def _prepare(self):
-        for name, definition in (board_definitions(self.stage.shards) | BOARDS).items():
+        shards = self.stage.shards
+        for name, definition in (board_definitions(shards) | BOARDS | mended_boards(shards)).items():
             answer = self.stage.plates.call("PUT", f"/v1/boards/{name}", definition)
             assert answer.status == 201, answer.body
         for probe in self.probes:

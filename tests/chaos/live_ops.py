@@ -6,7 +6,7 @@ from threading import Thread
 
 from tests.chaos.model import LEAGUE, league_problems
 from tests.chaos.traffic import Abandoned
-from tests.chaos.writers import Writer
+from tests.chaos.writers import Writer, read_scores
 
 BOARDS = {
     "members": {"operator": "increment", "reset": {"every": "day", "window": 2}},
@@ -61,12 +61,7 @@ class LiveOps(Writer):
         """`read` gives the answer to a GET."""
 
         def scores(board, period="current"):
-            found = {}
-            while entries := read(f"/v1/boards/{board}/top?period={period}&limit=1000&offset={len(found)}")[
-                "entries"
-            ]:
-                found |= {entry["player"]: entry["score"] for entry in entries}
-            return found
+            return read_scores(read, board, f"period={period}")
 
         if (sums := scores("guilds")) != self._sums:
             yield f"the teams have {sums}, not {dict(self._sums)}"

@@ -9,7 +9,7 @@ def test_nothing_is_lost_or_counted_twice_through_every_kind_of_fault():
     assert {fault.name for fault in report.faults if fault.landed} == set(Plan("sqlite").kinds)
     assert report.updates["acknowledged"] >= 8000
     assert min(report.entries_compared["reads"], report.entries_compared["record"]) > 2000
-    assert report.events["erasures"] > 0
+    assert min(report.events[kind] for kind in ("erasures", "undos", "corrections")) > 0
 
 
 def test_the_driver_notices_when_ids_are_ignored():

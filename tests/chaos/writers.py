@@ -17,6 +17,14 @@ SEGMENTS = ("eu", "us", "asia")
 BOARD_WEIGHTS = {"spread": 8, "regional": 3, "columns": 3, "daily": 3, "sprint": 1}
 
 
+def read_scores(read, board, query=""):
+    """All of a ranking, by player. `read` gives the answer to a GET."""
+    found = {}
+    while entries := read(f"/v1/boards/{board}/top?limit=1000&offset={len(found)}&{query}")["entries"]:
+        found |= {entry["player"]: entry["score"] for entry in entries}
+    return found
+
+
 class Writer(threading.Thread):
     def __init__(self, traffic, route, name, seed):
         super().__init__(name=name, daemon=True)

@@ -214,8 +214,54 @@ class Game:
         start = self.rng.randint(0, max(len(players) - count, 0))
         query = urlencode(selecting(period, segment))
         for player in [*players[start : start + count], self.some_player()]:
-            status = 200 if board.remove(player, period, segment, self.now) else 404
+            status = 200 if board.amend(player, period, segment, self.now) else 404
             self.call("DELETE", f"/v1/boards/{board.name}/players/{in_path(player)}?{query}", status=status)
+
+    def correct(self):
+        self.wait(1)
+        board = self.some_board()
+        period, _ = self.some_ranking(board)
+        player = self.rng.choice(list(board.rankings[period, None]) or [self.some_player()])
+        score = [self.some_value(decimals) for decimals in board.decimals]
+        path = f"/v1/boards/{board.name}/players/{in_path(player)}?{urlencode({'period': period})}"
+        answer = self.service.call("PUT", path, {"score": board.shown(score)})
+        if not self._met_an_archive(answer, board, {period}):
+            is_ranked = board.amend(player, period, None, self.now, tuple(map(Decimal, score)))
+            parsed(answer, 200 if is_ranked else 404)
+            self._check_periods(board, {period})
+
+    def undo(self, everybody=False):
+        """Of one player's recent updates, or of all in a few recent requests."""
+        board = self.some_board()
+        recent = [it for events in board.history.values() for it in events[-3:] if it.update]
+        if not recent:
+            return
+        chosen = max(self.rng.choices(recent, k=3), key=lambda event: event.received)
+        player, start = None if everybody else chosen.sent.player, chosen.received - timedelta(seconds=0.1)
+        end = start + timedelta(seconds=self.rng.choice([0.5, 0.5, 5.5]))
+        mistakes = board.mistakes(player, start, end)
+        periods = {period for event in mistakes for period, _ in event.names}
+        body = {"player": player, "from": start.isoformat(), "to": end.isoformat()}
+        answer = self.service.call("POST", f"/v1/boards/{board.name}/undo", body)
+        if not self._met_an_archive(answer, board, periods):
+            players = len({event.sent.player for event in mistakes})
+            assert parsed(answer, 200) == {"updates": len(mistakes), "players": players, "done": True}
+            board.undo(mistakes)
+            self._check_periods(board, periods)
+
+    def _met_an_archive(self, answer, board, periods):
+        """The model does not know which sealed periods are archived."""
+        if answer.status == 409:
+            assert answer.json["code"] == "period_archived"
+            assert "sealed" in {board.state(period, self.now) for period in periods}
+        return answer.status == 409
+
+    def _check_periods(self, board, periods):
+        for period, segment in list(board.rankings):
+            if period in periods:
+                self.reads(board, period, segment).page(0, 1000)
+        for period in periods:
+            self.check_teams(board, period)
 
     def pin(self, board, auto=True):
         pins = [self.some_value(board.decimals[0]) for _ in range(self.rng.randint(0, 4))]
@@ -264,6 +310,9 @@ class Game:
             act()
             self.post_one()
         self.remove(5)
+        if self.clock:
+            self.correct()
+            self.undo()
         self.post_many(30)
         self.lift_ban()
         self.repeat_from_source()

@@ -89,6 +89,10 @@ class LeagueGame(Game):
             assert one["total"] == len(one["entries"]) <= board.rules["size"]
             self.reads(board, period, group).same(one["entries"], board.entries(period, group))
 
+    def _check_periods(self, board, periods):
+        for period in periods:
+            self.check_groups(board, period)
+
     def check_all(self):
         for board in self.world.boards.values():
             for period in list(board.groups):

@@ -1,13 +1,14 @@
 """What the service should answer, worked out by sorting a list. It imports nothing from the product."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 ID_WINDOW = timedelta(hours=1)
-GRACE = timedelta(seconds=300)
+GRACE = MAX_AHEAD = timedelta(seconds=300)
 
 
 class Row(NamedTuple):
@@ -38,6 +39,19 @@ class Ranked(NamedTuple):
     standing: int
 
 
+@dataclass
+class Event:
+    """An accepted update, or with no `update` a correction, or with nothing `sent` either a removal."""
+
+    received: datetime
+    # The rankings that it reached.
+    names: list
+    sent: Row | None = None
+    update: dict | None = None
+    counted: bool = False
+    undone: bool = False
+
+
 class Refusal(Exception):
     pass
 
@@ -56,6 +70,7 @@ class World:
         """Returns how many entries there were, and whether there was a profile."""
         for board in self.boards.values():
             board.forget(player)
+            board.history.pop(player, None)
         rankings = [rows for board in self.boards.values() for rows in board.rankings.values()]
         return sum(bool(rows.pop(player, None)) for rows in rankings), bool(self.profiles.pop(player, None))
 
@@ -83,6 +98,8 @@ class Board:
         self.cuts = []
         self.attempts = Counter()
         self.team_board = None
+        # By player, oldest first.
+        self.history = defaultdict(list)
 
     def period_at(self, moment):
         moment = min(moment, self.ends_at - timedelta(microseconds=1))
@@ -131,7 +148,7 @@ class Board:
         if source and not is_skipped:
             self.marks[source[0]] = source[1]
         seen_at = self.ids.get((player, update.get("id")))
-        if seen_at and second - seen_at <= ID_WINDOW:
+        if (seen_at and second - seen_at <= ID_WINDOW) or self._is_in_history(player, update, reached_at):
             return period, "duplicate"
         if is_skipped:
             return period, "skipped"
@@ -156,11 +173,20 @@ class Board:
         self.attempts[period, player] = self.attempts_used(period, player) + 1
         for rows, new in zip(targets, new_rows, strict=True):
             rows[player] = new or rows[player]
+        self.history[player].append(Event(now, names, sent, update, bool(limit or any(new_rows))))
         if "id" in update and (limit or any(new_rows)):
             self.ids[player, update["id"]] = second
         if not new_rows[0]:
             return period, "stale"
         return period, "unchanged" if before and before.score == whole[player].score else "changed"
+
+    def _is_in_history(self, player, update, reached_at):
+        """It is searched back to the earliest time at which this `at` could have been sent."""
+        return {"id", "at"} <= update.keys() and any(
+            event.counted and event.update.get("id") == update["id"] and not event.undone
+            for event in self.history[player]
+            if event.received >= reached_at - MAX_AHEAD
+        )
 
     def attempts_used(self, period, player):
         return self.attempts[period, player] if player in self.rankings[period, None] else 0
@@ -188,7 +214,7 @@ class Board:
         ):
             raise Refusal("score_out_of_bounds")
 
-    def _operate(self, update, old, sent):
+    def _operate(self, update, old, sent, is_replay=False):
         """The row that the update leaves, or None if it is stale."""
         usual = self.definition.get("operator", "best")
         operator = update.get("operator") or usual
@@ -212,24 +238,67 @@ class Board:
             return sent if self.merit(sent.score) < self.merit(old.score) else old
         sums = tuple(a + b for a, b in zip(old.score, sent.score, strict=True))
         if not all(map(fits, sums, self.decimals)):
+            if is_replay:
+                return old
             raise Refusal("score_overflow")
         sums = self._within_totals(sums)
-        if usual != "increment":
+        if usual != "increment" and not is_replay:
             self._check_bounds(sums)
         if is_late:
             return old._replace(score=sums)
         return with_metadata if sums == old.score else sent._replace(score=sums)
 
-    def remove(self, player, period, segment, now):
-        """Returns whether there was anything to remove."""
+    def amend(self, player, period, segment, now, score=None):
+        """A correction, or without a score a removal. Returns whether the player was there."""
         everywhere = self.window > 1 and not self.is_over(period, now)
-        chosen = [
-            rows
+        names = [
+            (p, s)
             for (p, s), rows in self.rankings.items()
-            if segment in (None, s) and (not self.is_over(p, now) if everywhere else p == period)
+            if player in rows
+            and segment in (None, s)
+            and (not self.is_over(p, now) if everywhere else p == period)
         ]
-        removed = [rows.pop(player) for rows in chosen if player in rows]
-        return bool(removed)
+        event = Event(now, names, score and Row(player, score, now, None, now))
+        self.history[player] += [event] * bool(names)
+        for name in names:
+            self._put(name, player, self._after(event, name, self.rankings[name][player]))
+        return bool(names)
+
+    def _put(self, name, player, row):
+        self.rankings[name].pop(player, None)
+        self.rankings[name] |= {player: row} if row else {}
+
+    def _after(self, event, name, old):
+        """The row that an event leaves in one ranking."""
+        sent = event.sent
+        if event.update:
+            return self._operate(event.update, old, sent, is_replay=True) or old
+        if not (old and sent):
+            return None
+        is_spared = name[1] is not None and self.merit(sent.score) < self.merit(old.score)
+        return old if is_spared or sent.score == old.score else sent
+
+    def mistakes(self, player, start, end):
+        events = (event for owner, own in self.history.items() if player in (None, owner) for event in own)
+        return [it for it in events if it.update and not it.undone and start <= it.received <= end]
+
+    def undo(self, mistakes):
+        """Plays each entry that they reached again from its beginning, without them."""
+        for event in mistakes:
+            event.undone = True
+        for player, update_id in {(it.sent.player, it.update.get("id")) for it in mistakes}:
+            holders = [it for it in self.history[player] if it.counted and it.update.get("id") == update_id]
+            if holders and holders[-1].undone:
+                self.ids.pop((player, update_id), None)
+        for player, name in {(event.sent.player, name) for event in mistakes for name in event.names}:
+            row, attempts = None, 0
+            for event in self.history[player]:
+                if name in event.names and not event.undone:
+                    row = self._after(event, name, row)
+                    attempts = attempts + bool(event.update) if row else 0
+            self._put(name, player, row)
+            if name[1] is None:
+                self.attempts[name[0], player] = attempts
 
     def ranked(self, period, segment=None):
         rows = [row for row in self.rankings[period, segment].values() if row.player not in self.world.banned]

@@ -83,7 +83,7 @@ class Service(RuleBasedStateMachine):
             *(self.pin, self.pin, game.rebalance, self.service.rebalance),
             *(self.reach_midnight, self.reach_midnight, self.seal_and_archive, self.seal_and_archive),
             *(self.service.persist, self.rebuild, self.drop_and_create_again, self.seal_by_hand),
-            self.drop_and_restore,
+            *(self.drop_and_restore, game.correct, game.undo, partial(game.undo, everybody=True)),
         ]
 
     @rule()

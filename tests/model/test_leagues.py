@@ -47,6 +47,7 @@ class Steps:
                 self.seal_and_archive,
             ),
             *(self.seal_by_hand, self.seal_by_hand, self.service.persist, self.rebuild, self.reshard),
+            *(game.correct, game.undo, partial(game.undo, everybody=True), self.drop_and_restore),
         ]
         return self.rng.sample(steps, len(steps))
 
@@ -78,6 +79,10 @@ class Steps:
     def rebuild(self):
         self.service.rebuild()
         self.game.check_all()
+
+    def drop_and_restore(self):
+        with self.game.in_trash(self.game.some_board()):
+            self.service.rebalance()
 
     def reshard(self):
         count = self.service.core.catalog.installation.layout.shards % 3 + 1
