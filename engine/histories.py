@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import partial
+from math import inf
 from typing import Any
 
 from boards.board import Board
@@ -55,13 +56,20 @@ async def erase_players(core: Core, players: Collection[bytes]) -> None:
         after = max(listed)
 
 
-async def judge_old_ids(core: Core, updates: Sequence[tuple[Board, Score]]) -> None:
-    """Marks the updates that the history shows to be repeats, and the increments of which it cannot tell."""
+async def judge_old_ids(core: Core, updates: Sequence[tuple[Board, Score]], backfill: bool = False) -> None:
+    """Marks the updates that the history shows to be repeats, and the increments of which it cannot tell.
+
+    In a `backfill`, an update without a time may have been sent at any time in its period.
+    """
     forgotten = core.clock() - core.id_window * SECOND + _MARGIN
-    by_board: defaultdict[int, list[Score]] = defaultdict(list)
+    by_board: defaultdict[int, list[tuple[int, Score]]] = defaultdict(list)
     for board, command in updates:
-        if command.digest and command.time_is_given and command.time - MAX_AHEAD < forgotten:
-            by_board[board.uid].append(command)
+        if command.digest and (command.time_is_given or backfill):
+            time = command.time
+            if not command.time_is_given:
+                time = board.first_in_window(board.calendar.at(time)).start * SECOND
+            if time - MAX_AHEAD < forgotten:
+                by_board[board.uid].append((time, command))
     if not by_board:
         return
     layout = core.catalog.installation.layout
@@ -74,17 +82,20 @@ async def judge_old_ids(core: Core, updates: Sequence[tuple[Board, Score]]) -> N
         await core.database.read_aside(partial(_judge, board_uid=uid, commands=commands, forgotten=forgotten))
 
 
-def _judge(sql: Any, board_uid: int, commands: list[Score], forgotten: int) -> None:
-    players = frozenset(command.player for command in commands)
-    span = Span(board_uid, min(command.time for command in commands) - MAX_AHEAD - 1, forgotten, players)
-    wanted = {(command.player, (command.id or "").encode()) for command in commands}
+def _judge(sql: Any, board_uid: int, commands: list[tuple[int, Score]], forgotten: int) -> None:
+    players = frozenset(command.player for _, command in commands)
+    span = Span(board_uid, min(time for time, _ in commands) - MAX_AHEAD - 1, forgotten, players)
+    wanted = {(command.player, (command.id or "").encode()) for _, command in commands}
     events = reading.oldest_first(sql, span)
+    # When each id last counted.
     counted = {
-        (player, it.id) for player, it in events if (player, it.id) in wanted and it.counted and not it.undone
+        (player, it.id): it.received
+        for player, it in events
+        if (player, it.id) in wanted and it.counted and not it.undone
     }
     lost = reading.lost_through(sql, board_uid)
-    for command in commands:
-        if (command.player, (command.id or "").encode()) in counted:
+    for time, command in commands:
+        if counted.get((command.player, (command.id or "").encode()), -inf) >= time - MAX_AHEAD:
             command.operation = Operation.REPEAT
-        elif command.operation == Operation.INCREMENT and command.time < min(lost, forgotten - _MARGIN):
+        elif command.operation == Operation.INCREMENT and time < min(lost, forgotten - _MARGIN):
             command.operation = Operation.TOO_OLD

@@ -131,7 +131,7 @@ async def post_scores(
         except Invalid as error:
             raise Invalid(f"updates[{index}].{error.detail}") from None
     addressed = [(plan.board, plan.command) for plan in planned]
-    await engine.judge_old_ids(addressed)
+    await engine.judge_old_ids(addressed, request.backfill)
     replies = await engine.submit(addressed)
     if replies is None:
         return Accepted()

@@ -159,6 +159,22 @@ def test_a_backfill_that_is_run_again_after_the_id_window_counts_once(service):
     assert top(service) == [("ann", 4)]
 
 
+def test_a_backfill_without_times_is_looked_for_in_all_of_its_period(service):
+    def send(board):
+        body = {"updates": [{"board": board, "player": "ann", "score": 1, "id": "a"}], "backfill": True}
+        (result,) = ok(service.call("POST", "/v1/scores", body))["results"]
+        return result["error"]["code"] if "error" in result else result.get("duplicate", False)
+
+    create(service, operator="increment")
+    ok(service.call("PUT", "/v1/boards/daily", {"operator": "increment", "reset": {"every": "day"}}))
+    assert (send("arena"), send("daily")) == (False, False)
+    service.clock.advance(hours=3)
+    assert (send("arena"), send("daily")) == (True, True)
+    service.clock.advance(days=32)
+    service.tidy_histories()
+    assert (send("arena"), send("daily")) == ("too_old", False)
+
+
 @pytest.mark.parametrize("cause", ["trimmed", "never kept"])
 def test_an_old_increment_is_refused_only_where_the_history_cannot_tell(service, cause):
     create(service, operator="increment", history=cause == "trimmed")

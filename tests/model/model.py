@@ -131,7 +131,8 @@ class Board:
         if source and not is_skipped:
             self.marks[source[0]] = source[1]
         seen_at = self.ids.get((player, update.get("id")))
-        if seen_at and second - seen_at <= ID_WINDOW:
+        # Past the id window, the history is searched back to the earliest time that this `at` could be sent.
+        if seen_at and (second - seen_at <= ID_WINDOW or seen_at >= reached_at - timedelta(minutes=5)):
             return period, "duplicate"
         if is_skipped:
             return period, "skipped"
