@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from app.operators.boards import BoardInfo, _put, lock_boards
+from app.operators.boards import as_json, lock_boards, save
 from boards import exact_json, teams
 from boards.access import ApiKey
 from boards.definition import Definition, check_board_name
@@ -16,8 +16,6 @@ from record.database import Database
 from record.store import boards
 
 MAX_BOARDS = 500
-_READ_ONLY = set(BoardInfo.__struct_fields__) - set(Definition.__struct_fields__)
-_FIELDS = exact_json.decoder_for(dict[str, Any])
 
 
 class BoardSet(Struct, forbid_unknown_fields=True):
@@ -82,18 +80,7 @@ async def apply(
 def _match(sql: Any, name: str, given: dict[str, Any], clock: Clock, key: ApiKey | None) -> BoardChanges:
     board = boards.named(sql, name)
     before = board.definition if board else Definition()
-    fields = {field: value for field, value in given.items() if field not in _READ_ONLY}
-    if board:
-        fields = _completed(fields, before)
-    source_name = before.teams_of or fields.get("teams_of")
-    if isinstance(source_name, str) and (
-        source := boards.named(sql, check_board_name(source_name, "teams_of"))
-    ):
-        # A board of teams shows its source's fields too, and these may come back as they are.
-        shown = _as_json(teams.merged(before, source.definition))
-        inherited = [item for item in shown.items() if item[0] not in teams.OWN_FIELDS]
-        fields = {field: value for field, value in fields.items() if (field, value) not in inherited}
-    _put(sql, name, fields, clock, True, True, key, None)
+    save(sql, name, _completed(given, before) if board else given, clock, key=key)
     stored = boards.named(sql, name)
     assert stored
     changes = _differences(before, stored.definition)
@@ -110,13 +97,11 @@ def _completed(fields: dict[str, Any], current: Definition) -> dict[str, Any]:
     defaults["shards"] = current.shards
     if current.starts_at and current.reset:
         defaults["starts_at"] = current.reset.starts_at
-    if current.webhook and isinstance(fields.get("webhook"), dict):
-        fields = fields | {"webhook": {"secret": current.webhook.secret} | fields["webhook"]}
     return defaults | fields
 
 
 def _differences(before: Definition, after: Definition) -> list[Change]:
-    old, new = _as_json(before), _as_json(after)
+    old, new = as_json(before), as_json(after)
     secrets = [(side["webhook"] or {}).pop("secret", None) for side in (old, new)]
     changes = [
         Change(field, old[field], value)
@@ -130,7 +115,3 @@ def _differences(before: Definition, after: Definition) -> list[Change]:
     if all(secrets) and secrets[0] != secrets[1]:
         changes.append(Change("webhook.secret", "the old one", "a new one"))
     return changes
-
-
-def _as_json(definition: Definition) -> dict[str, Any]:
-    return _FIELDS.decode(exact_json.encode(definition))

@@ -124,9 +124,8 @@ async def put(
     expected: Expected = None,
 ) -> Saved:
     """`expected` holds the `versions.of_definition` that the change was made from."""
-    changes = {field: value for field, value in changes.items() if field not in _READ_ONLY}
     board, created, changed = await database.write(
-        _put, check_board_name(name), changes, engine.clock, may_create, may_change, key, expected
+        save, check_board_name(name), changes, engine.clock, may_create, may_change, key, expected
     )
     if changed:
         await engine.catalog.settled()
@@ -139,17 +138,19 @@ async def put(
     return Saved(info, created, versions.of_definition(board))
 
 
-def _put(
+def save(
     sql: Any,
     name: str,
     changes: dict[str, Any],
     clock: Clock,
-    may_create: bool,
-    may_change: bool,
-    key: ApiKey | None,
-    expected: Expected,
+    may_create: bool = True,
+    may_change: bool = True,
+    key: ApiKey | None = ADMIN_KEY,
+    expected: Expected = None,
 ) -> tuple[Board, bool, bool]:
+    """`put`'s part of a transaction. Returns the board, whether it is new, and whether caches are stale."""
     layout, now = lock_boards(sql), clock()
+    changes = {field: value for field, value in changes.items() if field not in _READ_ONLY}
     board = boards.named(sql, name)
     if board and not may_change:
         raise Conflict(
@@ -199,11 +200,15 @@ def _with_kept_secret(changes: dict[str, Any], current: Definition) -> dict[str,
 
 def _own_fields(changes: dict[str, Any], source: Board) -> dict[str, Any]:
     """A board of teams shows its source's fields too, and these may come back as they are."""
-    shown = _JSON_OBJECT.decode(exact_json.encode(teams.merged(Definition(), source.definition)))
+    shown = as_json(teams.merged(Definition(), source.definition))
     inherited = [(field, value) for field, value in shown.items() if field not in teams.OWN_FIELDS]
     own = {field: value for field, value in changes.items() if (field, value) not in inherited}
     teams.check_fields(own)
     return own
+
+
+def as_json(definition: Definition) -> dict[str, Any]:
+    return _JSON_OBJECT.decode(exact_json.encode(definition))
 
 
 def lock_boards(sql: Any) -> Layout:
