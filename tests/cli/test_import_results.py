@@ -5,11 +5,12 @@ import subprocess
 import tracemalloc
 from datetime import datetime, time, timedelta
 from decimal import Decimal
+from time import sleep
 
 import openpyxl
 import pytest
 
-from testbed.plates import PLATES
+from testbed.plates import PLATES, Plates
 
 RACE = ("--order", "asc", "--decimals", 3, "--display", "time")
 
@@ -20,6 +21,13 @@ def save_times(file, *times):
         book.active.append(row)
     book.save(file)
     return file
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_a_clock_time_shows_the_files_decimal_mark(cli, make_board, write, mark):
+    board = make_board(*RACE)
+    cli("import", board, write(f"player;score\nann;59{mark}120\nbo;1:23{mark}456\n"))
+    assert cli.scores(board) == [("ann", Decimal("59.12")), ("bo", Decimal("83.456"))]
 
 
 def test_a_spreadsheets_times_and_durations_are_seconds(cli, make_board, tmp_path):
@@ -135,12 +143,18 @@ def test_segments_come_from_a_named_column_or_a_json_array(cli, make_board, writ
     assert cli.scores(board, "--segment", "de") == [("ann", 3), ("cy", 1)]
 
 
-@pytest.mark.parametrize("other", ["RÉUNION", "Réunion.", "Re\u0301union"])
+@pytest.mark.parametrize("other", ["RÉUNION", "Réunion."])
 def test_a_segment_in_two_spellings_needs_a_word(cli, make_board, write, other):
     board, file = make_board(), write(f"player,score,segment\nann,3,Réunion\nbo,2,{other}\n")
     assert "line 3: segment: " in cli("import", board, file, "--skip-bad-rows", exit_code=2).stderr
     cli("import", board, file, "--exact-segments")
     assert cli.scores(board, "--segment", other) == [("bo", 2)]
+
+
+def test_a_segment_is_one_however_its_accents_are_encoded(cli, make_board, write):
+    board = make_board()
+    cli("import", board, write("player,score,segment\nann,3,Re\u0301union\nbo,2,R\u00e9union\n"))
+    assert cli.scores(board, "--segment", "R\u00e9union") == [("ann", 3), ("bo", 2)]
 
 
 @pytest.mark.parametrize("at", ["2024-01-01", ""])
@@ -156,6 +170,23 @@ def test_with_ids_a_reordered_or_longer_copy_counts_only_its_new_rows(cli, make_
     assert (tally["imported"], tally["duplicates"]) == (1, 3)
     assert "line 3: id: it is empty" in run("m4,ann,5", ",ann,5", exit_code=2).stderr
     assert cli.scores(board) == [("ann", 10), ("bo", 3)]
+
+
+def test_with_ids_a_reordered_copy_counts_once_after_the_id_window_too(cli_for, write):
+    rows = ["m1,ann,5,2026-03-01", "m1,bo,1,", "m2,ann,5,"]
+    with Plates(id_window_seconds=1, workers=1) as service:
+        cli = cli_for(service)
+        cli("boards", "create", "xp", "--operator", "increment")
+
+        def run(*rows):
+            file = write("\n".join(["match,player,score,at", *rows]))
+            return cli.json("import", "xp", file, "--id-column", "match")
+
+        run(*rows)
+        sleep(2.1)
+        tally = run("m3,bo,2,", *reversed(rows))
+        assert (tally["imported"], tally["duplicates"]) == (1, 3)
+        assert cli.scores("xp") == [("ann", 10), ("bo", 3)]
 
 
 def test_with_ids_a_row_that_was_refused_counts_in_the_next_run(cli, plates, make_board, write):

@@ -23,6 +23,7 @@ _NUMBERS = {
 }
 _GROUPING = re.compile(r"[.,'’\s]")
 _DURATION = re.compile(r"\s*[-−]?\d+:\d")
+_CLOCK_WITH_FRACTION = re.compile(r"[\d:]+:\d\d([.,])\d+")
 
 _DAY_NUMBER = re.compile(r"[345]\d{4}([.,]\d+)?")
 _UNIX_TIME = re.compile(r"\d{9,10}(\.\d+)?|\d{13}")
@@ -77,7 +78,10 @@ class Numbers:
     def _find_mark(self) -> bool:
         for cell in self._unseen:
             if type(cell) is str and not _THOUSANDS_OR_FRACTION.fullmatch(text := _tidy(cell)):
-                self._read(text)
+                if clock := _CLOCK_WITH_FRACTION.fullmatch(text):
+                    self.mark = clock[1]
+                else:
+                    self._read(text)
                 if self.mark:
                     return True
         return False

@@ -15,9 +15,11 @@ class Segments:
         self._spellings: dict[str, str] = {}
 
     def checked(self, segment: str) -> str:
-        check_segment(segment)
         if self._may_look_alike:
+            check_segment(segment)
             return segment
+        # Some programs save é as e and an accent, which nobody could type to read the ranking.
+        check_segment(segment := unicodedata.normalize("NFC", segment))
         look = unicodedata.normalize("NFKC", segment).casefold().rstrip(".")
         if len(self._spellings) < _MAX_COMPARED:
             self._spellings.setdefault(look, segment)
