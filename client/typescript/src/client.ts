@@ -112,14 +112,23 @@ export class Client {
   }
 
   /** The player's whole group in a league. Null if the player has no score in the period. */
-  group(board: string, player: t.Player, options: t.CallOptions & { period?: string } = {}): Promise<t.Group | null> {
+  group(
+    board: string,
+    player: t.Player,
+    options: t.CallOptions & { period?: string } = {},
+  ): Promise<t.Group | null> {
     return ifRanked(this.#exact("GET", path("boards", board, "players", player, "group"), options));
   }
 
   /** A page of a league's groups, with their entries. Pass its `next` as `after`. */
   groups(
     board: string,
-    options: t.CallOptions & { division?: string; limit?: number; after?: number | null; period?: string } = {},
+    options: t.CallOptions & {
+      division?: string;
+      limit?: number;
+      after?: number | null;
+      period?: string;
+    } = {},
   ): Promise<t.GroupList> {
     return this.#exact("GET", path("boards", board, "groups"), options);
   }

@@ -27,7 +27,10 @@ export type Standing = With<Schemas["PlayerStanding"], Entry & { around?: Entry[
 export type Page = With<Schemas["RankingPage"], { entries: Entry[] }>;
 export type Lookup = With<Schemas["Lookup"], { entries: Entry[] }>;
 export type Group = With<Schemas["PlayerGroup"], { entries: Entry[] }>;
-export type GroupList = With<Schemas["GroupList"], { groups: With<Schemas["ListedGroup"], { entries: Entry[] }>[] }>;
+export type GroupList = With<
+  Schemas["GroupList"],
+  { groups: With<Schemas["ListedGroup"], { entries: Entry[] }>[] }
+>;
 export type BoardRank = With<Schemas["BoardRank"], { score: Score }>;
 export type Board = Schemas["BoardInfo"];
 export type Period = Schemas["PeriodInfo"];
