@@ -57,7 +57,7 @@ def test_an_update_that_lands_after_the_next_period_has_begun_counts_in_that(ser
     board = league(service)
     service.clock.advance(hours=11, minutes=59, seconds=59)
     known = service.run(service.core.catalog.board(board.name))
-    late = plan_update(known, Update(player="cy", score=9), service.clock()).command
+    late = plan_update(known, Update(player="cy", score=9), service.clock(), "game").command
     service.clock.advance(seconds=1)
     assert divisions(board, "ann") == ["silver"]
     service.run(log_commands(service.core, known.layout, [(0, late)]))
@@ -119,7 +119,7 @@ def test_a_large_league_is_listed_and_stored_in_steps_and_a_drop_frees_it_all(se
     assert divisions(board, "p199", "p1198", "p1199", "p1299") == ["silver", "bronze", "silver", "silver"]
     assert [period["period"] for period in board.get("/periods")["periods"]] == ["2030-01-08", "2030-01-07"]
 
-    ok(board.call("DELETE"))
+    ok(board.call("DELETE", forever="true"))
     service.rebalance()
     left = {key.rsplit(b":", 1)[1] for key in set(redis.client.keys(f"{prefix}:*")) - bare}
     assert left <= {b"results", b"changed"}
