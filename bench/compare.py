@@ -17,6 +17,7 @@ from bench.traffic import flood
 from testbed import Plates, Process, RedisServer, free_port
 
 KINDS = ("plain", "profiles", "columns", "periods", "many")
+CONNECTIONS = (1, 4, 64)
 
 
 class Baseline(Process):
@@ -112,14 +113,31 @@ def turn_about(services, sides, rounds, seconds, connections=64):
     return runs
 
 
-def compare(population, kind="plain", names=HEADLINE, rounds=3, seconds=5, operations=False, **settings):
+def _print_row(title, connections, runs):
+    rate = [statistics.median(run.rate for run in side) for side in runs]
+    p99 = (f"{statistics.median(run.p99_ms for run in side):8.1f} " for side in runs)
+    versus = f"{rate[1]:12,.0f}{rate[0] / rate[1]:7.2f}x" if len(rate) > 1 else " " * 20
+    print(f"{title:30}{connections:12}{rate[0]:10,.0f}{versus}", *p99, flush=True)
+
+
+def compare(
+    population,
+    kind="plain",
+    names=HEADLINE,
+    rounds=3,
+    seconds=5,
+    operations=False,
+    connections=(64,),
+    **settings,
+):
     with Plates(**settings) as service, Baseline() as baseline:
         boards = set_up(service, kind, population)
         for board in boards:
             populations.load_zset(baseline.redis.client, board, population)
         print(f"\n{population}; {kind}; median of {rounds} x {seconds} s")
         print(
-            f"{'':30}{'Plates/s':>10}{'baseline/s':>12}{'ratio':>8}{'p99 ms':>9}{'baseline':>10}", flush=True
+            f"{'':30}{'connections':>12}{'Plates/s':>10}{'baseline/s':>12}{'ratio':>8}{'p99 ms':>9}{'baseline':>10}",
+            flush=True,
         )
         ours = Paths(boards, population, service.admin_key, 3 if kind == "columns" else 0)
         theirs = Paths(boards, population, service.admin_key)
@@ -130,11 +148,8 @@ def compare(population, kind="plain", names=HEADLINE, rounds=3, seconds=5, opera
         for name in sorted(names, key=lambda name: name in ("write", "batch")):
             sides = [(service.url, ours.requests(name)), (baseline.url, theirs.requests(name))]
             sides = sides[:1] if name in NOT_IN_BASELINE else sides
-            runs = turn_about([service], sides, rounds, seconds)
-            rate = [statistics.median(run.rate for run in side) for side in runs]
-            p99 = [statistics.median(run.p99_ms for run in side) for side in runs]
-            versus = f"{rate[1]:12,.0f}{rate[0] / rate[1]:7.2f}x" if len(rate) > 1 else " " * 20
-            print(f"{PATHS[name][0]:30}{rate[0]:10,.0f}{versus}", *(f"{ms:8.1f} " for ms in p99), flush=True)
+            for count in connections:
+                _print_row(PATHS[name][0], count, turn_about([service], sides, rounds, seconds, count))
         if operations:
             report_operations(service, boards[0], population)
 
@@ -146,6 +161,7 @@ def main():
     parser.add_argument("--shape", choices=SHAPES, default="lognormal")
     parser.add_argument("--kind", choices=KINDS, default="plain", help='"many" is 10,000 boards')
     parser.add_argument("--paths", nargs="+", choices=[*PATHS, "all"], default=HEADLINE)
+    parser.add_argument("--connections", type=int, nargs="+", default=CONNECTIONS)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=int, default=5)
     parser.add_argument("--operations", action="store_true", help="also time the other endpoints")
@@ -154,7 +170,8 @@ def main():
     names = list(PATHS) if "all" in options.paths else options.paths
     settings = {"data": options.data.resolve()} if options.data else {}
     population = Population(options.players, options.ids, options.shape)
-    compare(population, options.kind, names, options.rounds, options.seconds, options.operations, **settings)
+    timing = (options.rounds, options.seconds, options.operations, options.connections)
+    compare(population, options.kind, names, *timing, **settings)
 
 
 if __name__ == "__main__":

@@ -40,13 +40,15 @@ class Plates(Process):
     """
 
     not_ready_errors = (urllib3.exceptions.HTTPError,)
+    # None leaves it to the service.
+    workers = None
 
     def __init__(self, subcommand="serve", **settings):
         super().__init__([PLATES, subcommand])
         defaults = {
             "port": free_port(),
             "data": self.folder / "data",
-            "workers": 2,
+            "workers": self.workers,
             "admin_key": secrets.token_urlsafe(24),
         }
         self.settings = defaults | settings

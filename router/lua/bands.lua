@@ -56,8 +56,9 @@ function bands.bound(r, band, slot)
 end
 
 function bands.read(r, band)
-  local packed = call("GET", bands.key(r, band))
+  local packed = r.packed_bands[band] or call("GET", bands.key(r, band))
   shard.expect(packed, "a band is missing")
+  if r.read_only then r.packed_bands[band] = packed end
   return packed
 end
 
@@ -65,15 +66,15 @@ function bands.plate_id(packed, size, slot)
   return (struct.unpack(">I5", packed, size + slot * ID_BYTES + 1))
 end
 
--- The players in the first `slots` plates of a packed band.
-function bands.sum(packed, slots)
-  local sum, whole = 0, slots - slots % 8
-  for i = 1, whole, 8 do
+-- The players in the plates of a packed band from slot `first`, or 0, up to but not including slot `last`.
+function bands.sum(packed, last, first)
+  local sum, i = 0, (first or 0) + 1
+  while i + 7 <= last do
     local a, b, c, d, e, f, g, h = byte(packed, i, i + 7)
-    sum = sum + a + b + c + d + e + f + g + h
+    sum, i = sum + a + b + c + d + e + f + g + h, i + 8
   end
-  for i = whole + 1, slots do sum = sum + byte(packed, i) end
-  return sum
+  local a, b, c, d, e, f, g = byte(packed, i, last)
+  return sum + (a or 0) + (b or 0) + (c or 0) + (d or 0) + (e or 0) + (f or 0) + (g or 0)
 end
 
 function bands.players_above(r, band)
@@ -89,14 +90,10 @@ end
 
 -- The players in all plates above this one, then its id and its size. Adds up the nearer end of the band.
 function bands.above_slot(r, band, slot)
-  local key, size = bands.key(r, band), r.firsts[band + 1] - r.firsts[band]
-  local is_high = slot * 2 < size
-  local counts = call("GETRANGE", key, is_high and "0" or text(slot), text(is_high and slot or size - 1))
-  shard.expect(counts ~= "", "a band is missing")
-  local id_at = size + slot * ID_BYTES
-  local id = struct.unpack(">I5", call("GETRANGE", key, text(id_at), text(id_at + ID_BYTES - 1)))
-  if is_high then return bands.players_above(r, band) + bands.sum(counts, slot), id, byte(counts, slot + 1) end
-  return bands.players_above(r, band + 1) - bands.sum(counts, #counts), id, byte(counts)
+  local packed, size = bands.read(r, band), r.firsts[band + 1] - r.firsts[band]
+  local above = slot * 2 < size and bands.players_above(r, band) + bands.sum(packed, slot)
+    or bands.players_above(r, band + 1) - bands.sum(packed, size, slot)
+  return above, bands.plate_id(packed, size, slot), byte(packed, slot + 1)
 end
 
 -- Counts a player into or out of a plate, and returns the plate's new size and its id.

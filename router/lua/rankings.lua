@@ -48,7 +48,7 @@ local function new(name, read_only)
     has_members = segment ~= "" and segment ~= constants.TEAM_SUMS, is_league = kind == "g",
     -- Its keys.
     prefix = prefix, directory = prefix .. "d", plate_format = prefix .. "p%d", bucket_prefix = prefix .. "i",
-    band_keys = {},
+    band_keys = {}, packed_bands = {},
     -- Its summary: counts of visible entries, of those with metadata and of hidden ones; the index's buckets;
     -- the last id given to a plate or a band; and the `traits` below.
     exists = false, total = 0, with_metadata = 0, hidden = 0, buckets = 1, last_id = 0, traits = 0,
