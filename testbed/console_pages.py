@@ -26,7 +26,7 @@ def addresses(board, player, rank=1, is_league=False):
         "undo dry run": f"{home}/undo?{who}",
         "definition": f"{home}/definition",
         "players search": f"/console/players?{urlencode({'q': player[:-1]})}",
-        "name search": "/console/players?q=a",
+        "name search": "/console/players?q=sha",
         "player": f"/console/player?{who}",
         "bans": "/console/bans",
         "bans search": "/console/bans?q=nobody",

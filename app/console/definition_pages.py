@@ -16,7 +16,7 @@ from boards.times import SECOND
 pages = Blueprint("definition", __name__)
 
 _CONFIRM = Field("confirm", "Type its name")
-_FOREVER = Field("forever", "Skip the trash, and delete it for good", "switch")
+_FOREVER = Field("forever", "For good: skip the trash", "switch")
 _TEXTS = exact_json.decoder_for(Texts)
 
 

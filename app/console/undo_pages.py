@@ -6,6 +6,7 @@ from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 from msgspec.structs import replace
 
+from app.console import auditing
 from app.console.bridge import bridge, run
 from app.console.context import done, done_already, open_board, refused
 from app.console.forms import Field
@@ -64,6 +65,7 @@ def take_back(board: str) -> ResponseReturnValue:
         undone = run(repairs.undo(bridge.engine, bridge.database, opened, g.key, mistake, False))
     except (Invalid, Conflict) as error:
         return refused(error, _page, _FIELDS)
+    auditing.add_details(updates_undone=undone.updates)
     back, player = "players.show" if mistake.player else "rankings.top", mistake.player
     if not undone.updates:
         return done_already("gone", back, board=board, player=player)

@@ -11,15 +11,19 @@ from testbed.visitor import Visitor, text_of
 from tests.api.support import from_now, new_key, ok, refused, unique
 from tests.console.browsing import box, follow, objects, press, says, signed_in, type_in, without_proxy
 
-# The ids that take more lines than their length needs, and the chart's labels that touch the next.
+# The ids that take more lines than their length needs, labels that touch the next, and boxes that overflow.
 MISFITS = """() => {
-  const lines = (id) => new Set([...id.getClientRects()].map((line) => line.top)).size;
-  const isSqueezed = (id) => lines(id) > 2 + id.textContent.length / 18;
+  const lines = (id, text = new Range()) => {
+    text.selectNodeContents(id);
+    return new Set([...text.getClientRects()].map((line) => line.top)).size;
+  };
+  const isSqueezed = (id) => lines(id) > (id.textContent.length < 10 ? 1 : 2 + id.textContent.length / 18);
   const ids = [...document.querySelectorAll("bdi")].filter(isSqueezed);
   const labels = [...document.querySelectorAll(".axis text")].map((label) => label.getBoundingClientRect());
   const shown = labels.filter((label) => label.width);
   const touching = shown.filter((label, n) => n && label.left < shown[n - 1].right);
-  return [ids.length, touching.length, document.documentElement.scrollWidth - innerWidth];
+  const boxes = [document.documentElement, ...document.querySelectorAll(".card")];
+  return [ids.length, touching.length, boxes.filter((box) => box.scrollWidth > box.clientWidth).length];
 }"""
 
 
@@ -183,13 +187,18 @@ def test_a_search_that_runs_out_of_rows_to_look_at_goes_on_from_the_last():
 
 
 @without_proxy
-def test_every_page_fits_a_phone(page, plates, make):
+def test_every_page_fits_a_phone_and_a_desk(page, plates, make):
     player = unique("x" * 100)
-    board = make(reset={"every": "day"}, ends_at=from_now(days=9), tiers=[{"name": "gold", "top_rank": 3}])
+    board = make(reset={"every": "day"}, ends_at=from_now(days=9), tiers=[{"name": "diamond", "top_rank": 3}])
     board.fill({player: 5 * 10**9} | {unique("y" * 25): n * 123_456_789 for n in range(60)})
     ok(plates.call("PUT", f"/v1/players/{player}", {"name": "N" * 60, "avatar": "z" * 200}))
     ok(plates.call("PUT", f"/v1/bans/{player}2", {"reason": "r" * 200}))
     recorded(plates, player)
-    page.set_viewport_size({"width": 390, "height": 800})
-    for name, path in addresses(board.name, player).items():
-        assert (name, page.goto(path[1:]).status, page.evaluate(MISFITS)) == (name, 200, [0, 0, 0])
+    ok(make().call("DELETE"))
+    league = make(groups={"size": 30, "divisions": ["bronze"]}).fill({player: 5 * 10**9})
+    pages = addresses(board.name, player) | {"groups": f"/console/boards/{league.name}/groups"}
+    for name, path in pages.items():
+        assert (name, page.goto(path[1:]).status) == (name, 200)
+        for width in (390, 1280):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert (name, width, page.evaluate(MISFITS)) == (name, width, [0, 0, 0])

@@ -207,3 +207,9 @@ def test_live_refresh_waits_while_text_is_selected(page, plates):
     assert page.evaluate("String(getSelection())") == "copy-me"
     page.evaluate("getSelection().empty()")
     expect(page.locator("tbody")).to_contain_text("newcomer")
+
+
+def test_an_unknown_address_is_a_page_of_the_console(page):
+    assert page.goto("console/boards/arena/nothing").status == 404
+    follow(page, "Back to the boards")
+    expect(page.get_by_role("heading", name="Boards", exact=True)).to_be_visible()

@@ -7,7 +7,7 @@ from testbed.console_pages import addresses
 from testbed.nginx import Nginx
 from testbed.proxy import Proxy
 from testbed.visitor import Visitor, fill, text_of
-from tests.console.browsing import press, says, signed_in
+from tests.console.browsing import press, says, signed_in, type_in
 
 
 def test_an_archived_period_has_a_histogram_and_standings_but_no_bands(plates, visitor, board_name):
@@ -47,21 +47,33 @@ def test_every_page_works_with_postgresql_on_a_spread_board_behind_https_and_in_
                 press(page, "Lift the ban")
                 (cookie,) = page.context.cookies()
                 assert cookie["secure"]
+                page.goto(pages["undo dry run"][1:])
+                assert "1 update of “p7”" in press(page, "Undo")
+                page.goto("console/audit")
+                expect(page.locator("tbody tr")).to_contain_text(["undo", "lift_ban", "ban", "put_board"])
+                first.call("POST", "/v1/boards/arena/scores", {"player": "p7", "score": 7})
 
-            visitor = Visitor(second.wait_ready(), f"{cookie['name']}={cookie['value']}")
+                page.goto(pages["definition"][1:])
+                type_in(page, {"Attempts": "3"})
+                visitor = Visitor(second.wait_ready(), f"{cookie['name']}={cookie['value']}")
+                line.go_away()
+                press(page, "Save")
+                for path in pages.values():
+                    answer = visitor.open(path)
+                    assert (path, answer.status) == (path, 503)
+                    assert "Not available just now" in text_of(answer)
+                line.come_back()
+                wait_until(lambda: visitor.get("/console").status == 200, "the database")
+                first.wait_ready()
+                press(page, "Send it again")
+                says(page, "saved")
+                assert first.call("GET", "/v1/boards/arena").json["max_attempts"] == 3
+
             assert "Players 100 Median score 49 Bands on shard 1" in text_of(
                 visitor.get(pages["bands"] + "?shard=1")
             )
             preview = visitor.post("/console/boards/arena/preview?shard=1", pin="50")
             assert "start a band at the pin 50" in text_of(preview)
-
-            line.go_away()
-            for path in pages.values():
-                answer = visitor.open(path)
-                assert (path, answer.status, "Not available just now" in text_of(answer)) == (path, 503, True)
-            line.come_back()
-            wait_until(lambda: visitor.get("/console").status == 200, "the database")
-            first.wait_ready()
 
             work.stop()
             first.call("POST", "/v1/rebuild")

@@ -79,7 +79,7 @@ def test_every_change_in_the_console_is_in_the_audit_trail(page, plates, board_n
         ("put_bands", board_name, None, {}),
         ("correct", board_name, player, {"period": "all", "score": "4"}),
         ("remove_player", board_name, player, {"period": "all"}),
-        ("undo", board_name, player, {}),
+        ("undo", board_name, player, {"updates_undone": 1}),
         ("ban", None, player, {"until": "2150-01-01T00:00:00Z"}),
         ("lift_ban", None, player, {}),
         ("seal_period", board_name, None, {"period": "all"}),
