@@ -87,8 +87,9 @@ def boards_of(sql: Connection, stretch: Stretch, player: str) -> list[OnBoard]:
 def held_on(sql: Connection, player: str, board: str, through: int, limit: int) -> list[Held]:
     """Newest first, from the period that starts at `through`."""
     held = _entries_of(player).c
+    # An expression again: a board may have far more rankings than a player has entries.
     query = select(held.period, held.segment, held.order_key).where(
-        held.name == board, held.period <= through
+        held.name + "" == board, held.period <= through
     )
     rows = sql.execute(query.order_by(held.period.desc(), held.segment).limit(limit))
     return [Held(period, segment_text(segment), key) for period, segment, key in rows]

@@ -5,6 +5,7 @@ import pytest
 
 from testbed.console_pages import addresses, time_pages
 from testbed.visitor import fill, text_of
+from tests.api.support import new_key, ok, unique
 from tests.console.browsing import without_proxy
 
 SHAPES = {
@@ -100,3 +101,30 @@ def test_bad_input_gets_a_page_that_names_the_cause(plates, visitor, board_name)
         assert "default-src 'none'" in answer.headers["Content-Security-Policy"]
     assert plates.call("GET", f"/v1/boards/{board_name}").json["operator"] == "set"
     assert plates.call("GET", f"/v1/boards/{board_name}/bands").json["pins"] == []
+
+
+@without_proxy
+def test_users_text_stays_text_on_every_page(plates, visitor, make):
+    odd = unique('"><u>')
+    board = make(operator="increment", tiers=[{"name": odd, "top_rank": 1}], info={odd: odd})
+    teams = make(teams_of=board.name)
+    league = make(groups={"size": 2, "divisions": [odd]}).fill({odd: 1})
+    key = new_key(plates, "support", name=odd)
+    board.post(odd, 1, key=key, id=odd, segment=odd, team=odd, metadata={odd: odd})
+    ok(plates.call("PUT", f"/v1/players/{quote(odd)}", {"name": odd, odd: odd}))
+    ok(plates.call("PUT", f"/v1/bans/{quote(odd)}2", {"reason": odd}, key=key))
+    ok(plates.call("GET", f"/v1/players/{quote(odd)}/entries"))
+    home, typed = f"/console/boards/{board.name}", quote(odd)
+    for path in (
+        *addresses(board.name, odd).values(),
+        f"{home}/undo?key={typed}",
+        f"{home}/player?player={typed}&team={typed}",
+        f"/console/player?player={typed}&board={board.name}",
+        f"/console/player?player={typed}2",
+        f"/console/boards/{teams.name}/player?player={typed}",
+        *(f"/console/boards/{league.name}/{page}" for page in ("groups", "top", "definition")),
+    ):
+        answer = visitor.open(path)
+        assert (path, answer.status) == (path, 200)
+        # Neither as markup, nor escaped twice.
+        assert (path, re.findall(rb"<u>|&amp;(?:lt|#34|amp);", answer.body)) == (path, [])
