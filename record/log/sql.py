@@ -53,10 +53,9 @@ class SqlLog:
     def __init__(self, url: str) -> None:
         self._database = Database(url, "log")
         self.file = self._database.file
-        self._advance, self._insert = _ADVANCE, _INSERT
-        if self.file:
-            self._advance = _ADVANCE.replace("%s", "?")
-            self._insert = f"{_INSERT.replace('%s', '?')} RETURNING position"
+        self._advance, self._insert, self._position = (
+            text.replace("%s", "?") if self.file else text for text in (_ADVANCE, _INSERT, _POSITION)
+        )
 
     def prepare(self, shards: int) -> str:
         def make_room(sql: Connection) -> None:
@@ -84,9 +83,11 @@ class SqlLog:
                 positions += self._database.commit_at_once(statements)
                 statements, size = [], 0
             size += len(batch)
-            statements += (self._advance, (1, shard)), (self._insert, (batch, shard))
-            if not self.file:  # MySQL has no RETURNING, and on a server this costs no round trip.
-                statements.append((_POSITION, (shard,)))
+            statements += (
+                (self._advance, (1, shard)),
+                (self._insert, (batch, shard)),
+                (self._position, (shard,)),
+            )
         positions += self._database.commit_at_once(statements)
         by_shard = {shard: position for (shard, _), position in zip(in_order, positions, strict=True)}
         return [by_shard[shard] for shard, _ in new]
