@@ -84,7 +84,7 @@ def export(remote: Remote, board: str, file: str, file_format: str | None, **que
     # These are totals: imported as increments, they would be added to what the board already has.
     operator = "set" if definition.operator == "increment" else None
     rows = 0
-    with _destination(file) as write, progress("Exporting") as advance:
+    with destination(file) as write, progress("Exporting") as advance:
         for number, page in enumerate(_pages(remote, board, query, bool(definition.groups))):
             if as_csv and number == 0:
                 write(_csv([_headings(definition, operator)]))
@@ -154,7 +154,7 @@ def _json_lines(page: _Page, operator: str | None) -> bytes:
 
 
 @contextmanager
-def _destination(file: str) -> Iterator[Callable[[bytes], object]]:
+def destination(file: str) -> Iterator[Callable[[bytes], object]]:
     if file == "-":
         yield _to_terminal if sys.stdout.isatty() else sys.stdout.buffer.write
         return

@@ -29,6 +29,10 @@ _SECTIONS = {
     "Support": {
         "players": ("players:players", "Find players by name, and erase them."),
         "bans": ("players:bans", "List, impose and lift bans."),
+        "history": ("repairs:history", "Show how a player's score came about."),
+        "undo": ("repairs:undo", "Take updates back."),
+        "correct": ("repairs:correct", "Set a player's score right."),
+        "export-history": ("repairs:export_history", "Write a board's history as JSON Lines."),
         "trash": ("trash:trash", "List, restore and purge dropped boards."),
         "audit": ("audit:audit", "Show who changed what."),
     },
@@ -67,7 +71,7 @@ class _Plates(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(f"{name:9}", summary) for name, (_, summary) in commands.items()])
+                formatter.write_dl([(f"{name:14}", summary) for name, (_, summary) in commands.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

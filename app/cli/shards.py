@@ -38,6 +38,9 @@ def _print_status(remote: Remote, answer: Status) -> None:
         limit = f" of {redis['max_memory'] / 2**20:,.0f} MiB" if redis["max_memory"] else ", no limit"
         memory = f"{redis['used_memory'] / 2**20:,.1f} MiB{limit}"
     say(f"Log: {answer['log']}. Redis: {memory}. Unfinished jobs: {answer['jobs']}.")
+    if (history := answer.get("history")) and history["oldest"]:
+        whole = f"whole since {history['whole_since']}" if history["whole_since"] else "nothing lost"
+        say(f"History: {history['bytes'] / 10**6:,.1f} MB, back to {history['oldest']}, {whole}.")
     fields = ("shard", "state", "epoch", "head", "follower_lag", "persister_lag")
     print_table(
         (">Shard", "State", ">Epoch", ">Head", ">Follower lag", ">Persister lag", ""),

@@ -1,3 +1,6 @@
+import json
+
+
 def test_a_dropped_board_is_listed_restored_and_purged(cli, make_board):
     board = make_board()
     cli("submit", board, "ann", 7)
@@ -27,3 +30,31 @@ def test_support_finds_bans_pardons_and_erases_a_player(cli, plates, board_name)
     cli("players", "erase", player, "--yes", **support)
     assert cli.json("players", "find", name, **support)["players"] == []
     cli("audit", exit_code=4, **support)
+
+
+def test_a_cheat_is_found_undone_and_corrected(cli, make_board):
+    board = make_board("--decimals", 1)
+    for score in (700, 999_999, 105):
+        cli("submit", board, "a/nn", score)
+    _, _, cheat, _ = (line.split() for line in cli("history", board, "a/nn").stdout.splitlines())
+    assert cheat[1:] == ["best", "999999.0", "999999.0", "all", "admin", "no"]
+    undo = ("undo", board, "--player", "a/nn", "--from", cheat[0], "--to", cheat[0])
+    assert "would undo 1 update of 1 player" in cli(*undo, "--dry-run").stdout
+    cli(*undo, input="n\n", exit_code=1)
+    cli("undo", board, "--yes", exit_code=2)
+    assert cli.scores(board) == [("a/nn", 999_999)]
+    assert "Undid 1 update of 1 player" in cli(*undo, input="y\n").stdout
+    assert cli.scores(board) == [("a/nn", 700)]
+    assert "now has -2.5" in cli("correct", board, "a/nn", "-2.5").stdout
+    cli("correct", board, "bob", 1, exit_code=3)
+    assert "History: " in cli("status").stdout
+
+
+def test_a_history_is_exported_with_every_digit(cli, make_board, tmp_path):
+    board, file = make_board("--column", "wins", "--column", "laps"), tmp_path / "history.jsonl"
+    cli("submit", board, "ann", 2**63 - 1, 1)
+    cli("correct", board, "ann", 5, 2)
+    assert cli.json("export-history", board, file)["rows"] == 2
+    first, second = map(json.loads, file.read_text().splitlines())
+    assert (first["player"], first["value"], second["operator"]) == ("ann", [2**63 - 1, 1], "correct")
+    assert json.loads(cli("export-history", board, "--after", first["received_at"]).stdout) == second
