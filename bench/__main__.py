@@ -1,52 +1,59 @@
-"""Times every endpoint, the client, the CLI and the Kafka input: python -m bench [--quick]
+"""Runs the benchmarks one after another: python -m bench [PART ...]
 
-Run it with nothing else on the machine. The long runs that it leaves out are in docs/performance.md.
+Run it with nothing else on the machine. Without a part, it runs all but `large`.
 """
 
 import argparse
 import subprocess
 import sys
+import time
 
-from bench import stress
-from bench.compare import compare
-from bench.paths import PATHS
-from bench.population import Population
-
-MILLION = 1_000_000
-VARIED = (
-    (Population(MILLION, "uuid", "uniform"), "plain"),
-    (Population(MILLION, "text", "zipf"), "plain"),
-    (Population(MILLION, "numeric", "tied"), "plain"),
-    (Population(MILLION, "numeric", "rising"), "periods"),
-    (Population(MILLION), "columns"),
-    (Population(100_000), "profiles"),
-    (Population(50), "many"),
-)
+_ONCE = "--connections 64 --rounds 1 --seconds 2"
+# Each is a module of this package, with its options.
+PARTS = {
+    "headline": ["compare --paths write rank top lookup batch --seconds 3"],
+    "paths": ["compare --paths around page score range board stats periods --seconds 2 --operations"],
+    "shapes": [
+        f"compare {_ONCE} --ids uuid --shape uniform",
+        f"compare {_ONCE} --ids text --shape zipf",
+        f"compare {_ONCE} --shape tied",
+        f"compare {_ONCE} --shape rising --kind periods",
+        f"compare {_ONCE} --kind columns",
+        f"compare {_ONCE} --players 100000 --kind profiles",
+        f"compare {_ONCE} --players 1000",
+        f"compare {_ONCE} --players 50 --kind many",
+    ],
+    "overhead": ["overhead"],
+    "memory": ["memory"],
+    "stress": ["stress", "stress reads_under_writes --fsync-ms 5", "load", "load --fsync-ms 5"],
+    "live-ops": ["live_ops", "leagues", "rankings"],
+    "history": ["history"],
+    "interfaces": ["clients", "cli", "kafka_input", "load --kafka"],
+    "large": [
+        "compare --players 10000000 --paths all --connections 64 --seconds 2",
+        "load --players 10000000 --seconds 600",
+        "console",
+        "rebuild --players 25000000",
+        "seasons",
+        "cluster",
+    ],
+}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "--quick", action="store_true", help="only the five headline paths, on a million players"
-    )
-    if parser.parse_args().quick:
-        compare(Population(MILLION))
-        return
-    stress.run(stress.SCENARIOS, Population(MILLION))
-    for players in (MILLION, 10 * MILLION, 1000):
-        compare(
-            Population(players),
-            names=PATHS,
-            rounds=3 if players >= MILLION else 1,
-            seconds=3,
-            operations=True,
-        )
-    for population, kind in VARIED:
-        compare(population, kind, rounds=1, seconds=3)
-    for players in (1000, MILLION, 10 * MILLION):
-        for tool in (f"bench.kafka_input --players {players}", f"bench.cli --rows {players}"):
-            print(f"\n{tool}", flush=True)
-            subprocess.run([sys.executable, "-m", *tool.split()], check=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    parts = parser.parse_args().parts or [part for part in PARTS if part != "large"]
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)}")
+    failed = []
+    for command in (command for part in parts for command in PARTS[part]):
+        print(f"\n== bench.{command}", flush=True)
+        started = time.monotonic()
+        if subprocess.run([sys.executable, "-m", *f"bench.{command}".split()]).returncode:
+            failed.append(command)
+        print(f"== {time.monotonic() - started:.0f} s", flush=True)
+    sys.exit(f"These failed, or missed their thresholds: {'; '.join(failed)}" if failed else 0)
 
 
 if __name__ == "__main__":

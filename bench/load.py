@@ -17,6 +17,7 @@ from pathlib import Path
 
 from bench import population as populations
 from bench.population import Population, expect, status_of
+from bench.slow_disk import with_slow_disk
 from testbed import Kafka, Plates, wait_until
 from testbed.probes import MIB, private_redis, process_mib, sampling
 
@@ -146,13 +147,22 @@ def on_league(service, players, seconds, load, rollover, more):
 
 
 def run(
-    players, seconds, load="mixed", kafka=False, rollover=False, lookups=0, erasures=0, more=(), **settings
+    players,
+    seconds,
+    load="mixed",
+    kafka=False,
+    rollover=False,
+    lookups=0,
+    erasures=0,
+    more=(),
+    fsync_ms=0,
+    **settings,
 ):
     """Returns Locust's exit code."""
     with ExitStack() as servers:
         if kafka:
             settings["kafka_bootstrap"] = servers.enter_context(Kafka(frugal=False)).bootstrap
-        service = servers.enter_context(Plates(**settings))
+        service = servers.enter_context(with_slow_disk(Plates(**settings), fsync_ms))
         dense = Population(min(players, _MAX_DENSE_PLAYERS))
         if lookups:
             populations.load(service, "dense", dense, ranks="dense")
@@ -191,6 +201,7 @@ def main():
         help="add N keyless connections that loop 1,000-id lookups on a dense board",
     )
     parser.add_argument("--erasures", type=int, default=0, metavar="N", help="erase N players meanwhile")
+    parser.add_argument("--fsync-ms", type=int, default=0, help="add this to every fsync")
     parser.add_argument("--data", type=Path, help="a data folder to keep, so that later runs need not load")
     parser.epilog = "Other options go to Locust, such as --updates-a-second."
     options, more = parser.parse_known_args()
@@ -203,7 +214,7 @@ def main():
                 on_league(service, options.players, options.seconds, options.load, options.rollover, more)
             )
     kind = (options.load, options.kafka, options.rollover, options.lookups, options.erasures, more)
-    sys.exit(run(options.players, options.seconds, *kind, **settings))
+    sys.exit(run(options.players, options.seconds, *kind, options.fsync_ms, **settings))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from bench.compare import accepted_late, make_small_boards
 from bench.live import live
 from bench.paths import Paths
 from bench.population import Population, settle, status_of
+from bench.slow_disk import with_slow_disk
 from bench.traffic import Stream, flood, pace
 from testbed import Plates
 from testbed.probes import cpu_seconds, process_mib, sampling
@@ -63,8 +64,8 @@ SCENARIOS = {
 }
 
 
-def run(names, population, **settings):
-    with Plates(**settings) as service:
+def run(names, population, fsync_ms, **settings):
+    with with_slow_disk(Plates(**settings), fsync_ms) as service:
         populations.load(service, "bench", population)
         for name in names:
             settle(service)
@@ -76,10 +77,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", help=f"of {', '.join(SCENARIOS)}; all by default")
     parser.add_argument("--players", type=int, default=1_000_000)
+    parser.add_argument("--fsync-ms", type=int, default=0, help="add this to every fsync")
     parser.add_argument("--data", type=Path, help="a data folder to keep, so that later runs need not load")
     options = parser.parse_args()
     settings = {"data": options.data.resolve()} if options.data else {}
-    run(options.scenarios or SCENARIOS, Population(options.players), **settings)
+    run(options.scenarios or SCENARIOS, Population(options.players), options.fsync_ms, **settings)
 
 
 if __name__ == "__main__":
