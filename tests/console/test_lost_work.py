@@ -115,16 +115,22 @@ def test_back_shows_nothing_after_signing_out(playwright, plates):
         follow(page, "Bans")
         press(page, "Sign out")
         assert session["value"] not in str(page.context.cookies())
-        # Playwright loses track of a page that comes from the cache, so the browser is asked directly.
-        browser = page.context.new_cdp_session(page)
+        # Playwright loses track of a page that comes from the cache, and a script sent to a page on its
+        # way there never answers. So only the browser itself is asked.
+        tab, browser = page.context.new_cdp_session(page), cached.new_browser_cdp_session()
+        visited = {entry["url"]: entry["id"] for entry in tab.send("Page.getNavigationHistory")["entries"]}
+        target = {"targetId": tab.send("Target.getTargetInfo")["targetInfo"]["targetId"]}
 
-        def value_of(expression):
-            return browser.send("Runtime.evaluate", {"expression": expression})["result"].get("value")
+        def go_back(path, ends_at, title):
+            def has_arrived():
+                shown = browser.send("Target.getTargetInfo", target)["targetInfo"]
+                return (shown["url"], shown["title"]) == (plates.url + ends_at, title)
 
-        value_of("history.go(-2)")
-        wait_until(lambda: value_of("location.search") == "?next=/console/keys", "the form to sign in", 30)
-        value_of("history.back()")
-        wait_until(lambda: value_of("location.pathname + document.title") == "/docsPlates", "new docs", 30)
+            tab.send("Page.navigateToHistoryEntry", {"entryId": visited[plates.url + path]})
+            wait_until(has_arrived, title, 30)
+
+        go_back("/docs", "/docs", "Plates")
+        go_back("/console/keys", "/console/sign-in?next=/console/keys", "Sign in · Plates")
 
 
 def test_a_ban_needs_a_player_that_plates_knows(page, plates, make):
