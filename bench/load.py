@@ -110,11 +110,12 @@ def ending_halfway(service, seconds):
     def end(idle):
         while head() < idle + 20:
             if done.wait(0.5):
-                return
+                return False
         time.sleep(seconds / 2)
         period = service.call("GET", "/v1/boards/bench").json["period"]
         expect(service.call("POST", f"/v1/boards/bench/seal?period={period}"), 200, 202)
         print(f"The period was ended at {datetime.now():%T}.", flush=True)
+        return not done.is_set()
 
     done = threading.Event()
     with ThreadPoolExecutor(1) as pool:
@@ -123,7 +124,8 @@ def ending_halfway(service, seconds):
             yield
         finally:
             done.set()
-    ending.result()
+    if not ending.result():
+        raise SystemExit("MISSED: the load was over before the period had ended")
 
 
 def run_locust(service, players, seconds, load, definition, more):
