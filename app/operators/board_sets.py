@@ -95,6 +95,8 @@ def _completed(fields: dict[str, Any], current: Definition) -> dict[str, Any]:
     if current.private and "private" not in fields:
         raise Invalid("private: leaving it out would open the board to everyone; give true or false")
     defaults["shards"] = current.shards
+    if current.groups:
+        defaults["grace_seconds"] = 0
     if current.starts_at and current.reset:
         defaults["starts_at"] = current.reset.starts_at
     return defaults | fields

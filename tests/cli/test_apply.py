@@ -20,6 +20,7 @@ webhook = {{ url = "HOOK", secret = "{SECRET}" }}
 order = "asc"
 display = "time"
 tiers = [{{ name = "gold", score = "1:20" }}]
+groups = {{ size = 30 }}
 """
 
 
