@@ -47,7 +47,7 @@ def demo(remote: Remote, players: int) -> None:
     with tempfile.TemporaryFile() as scratch, progress("Filling") as advance:
         spool = Spool(scratch)
         spool.fill(in_sequence(_generated(players)), advance)
-        spool.send(remote, "demo", advance, only_best=True)
+        spool.send(remote, "demo", advance, in_lanes=True)
     remote.call("POST", board_path(_BOARD, "/rebalance"))
     top = remote.call("GET", board_path(_BOARD, "/top"))
     if printed_as_json(top):

@@ -11,6 +11,7 @@ import openpyxl
 import pytest
 
 from testbed.plates import PLATES, Plates
+from tests.api.support import from_now
 
 RACE = ("--order", "asc", "--decimals", 3, "--display", "time")
 
@@ -209,3 +210,43 @@ def test_json_on_one_long_line_is_not_held_in_memory(cli, make_board, write):
         assert tracemalloc.get_traced_memory()[1] < file.stat().st_size / 10
     finally:
         tracemalloc.stop()
+
+
+def test_seats_and_attempts_follow_the_files_order(cli, make_board, write):
+    league, cup = make_board("--definition", '{"groups": {"size": 3}}'), make_board("--max-attempts", 2)
+    cli("import", league, write("player,score\n" + "".join(f"p{n},{n}\n" for n in range(9))))
+    assert cli.scores(league, "--group", 1) == [("p2", 2), ("p1", 1), ("p0", 0)]
+    cli("import", cup, write("player,score\n" + "".join(f"ann,{n}\n" for n in range(9))), exit_code=1)
+    assert cli.scores(cup) == [("ann", 1)]
+
+
+@pytest.mark.parametrize(
+    ("definition", "options", "exit_code", "cause"),
+    [
+        ({"groups": {"size": 2}}, (), 2, "line 3: segment: a board with groups has none; give --ignore"),
+        ({"groups": {"size": 2}}, ("--segment", "eu"), 2, "--segment: a board with groups"),
+        ({"max_attempts": 1}, ("--segment", "eu", "--segment-only"), 2, "max_attempts"),
+        ({"starts_at": "2199-01-01T00:00:00Z"}, (), 1, "takes scores from 2199-01-01"),
+        (
+            {"starts_at": "2026-06-01T00:00:00Z"},
+            (),
+            2,
+            "not between the board's starts_at",
+        ),
+    ],
+)
+def test_what_a_board_cannot_take_is_refused_before_any_row_is_sent(
+    cli, make_board, write, definition, options, exit_code, cause
+):
+    board = make_board("--definition", json.dumps(definition))
+    file = write("player,score,segment,at\nann,1,,\nbo,2,de,2026-03-01\n")
+    assert cause in cli("import", board, file, "--skip-bad-rows", *options, exit_code=exit_code).stderr
+    assert cli.json("boards", "show", board)["total"] == 0
+
+
+def test_a_dry_run_refuses_a_board_of_teams_and_rows_after_an_events_end(cli, make_board, write):
+    file, source = write("player,score\nann,1\n"), make_board("--operator", "increment")
+    guilds = make_board("--teams-of", source)
+    assert "change its source" in cli("import", guilds, file, "--dry-run", exit_code=1).stderr
+    cli("boards", "update", source, "--ends-at", from_now(seconds=-5))
+    assert "line 2: at: the board ended" in cli("import", source, file, "--dry-run", exit_code=2).stderr

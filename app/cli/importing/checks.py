@@ -15,12 +15,12 @@ from app.cli.output import say
 from app.cli.remote import decode_json
 from app.cli.spreadsheet import is_damaged
 from app.games.updates import MAX_ID_LENGTH, MAX_SEGMENTS_AN_UPDATE
-from boards import exact_json
+from boards import exact_json, teams
 from boards.board import Board, check_segment
-from boards.errors import Invalid
+from boards.errors import Conflict, Invalid
 from boards.players import parse_player
 from boards.scores import format_score, parse_score
-from boards.times import MAX_AHEAD, SECOND, system_clock, to_datetime
+from boards.times import MAX_AHEAD, SECOND, system_clock, to_datetime, to_micros
 
 Update = dict[str, Any]
 
@@ -51,12 +51,28 @@ class RowChecker:
 
     def __post_init__(self) -> None:
         check_segment(self.segment, "--segment")
-        self.only_best = (self.operator or self.board.definition.operator) == "best"
+        definition = self.board.definition
+        # Seats and attempts go to whoever comes first.
+        is_ordered = definition.groups or definition.max_attempts
+        self.any_order_will_do = (self.operator or definition.operator) == "best" and not is_ordered
         self._names = [column.name for column in self.board.definition.score_columns]
         now = system_clock()
         still_open = self.board.calendar.at(now - self.board.definition.grace_seconds * SECOND)
         self._earliest = datetime.fromtimestamp(self.board.first_in_window(still_open).start, UTC)
         self._latest = to_datetime(now + MAX_AHEAD)
+        self._has_ended = now >= self.board.ends_at
+        self._check_board(now)
+
+    def _check_board(self, now: int) -> None:
+        board, definition = self.board, self.board.definition
+        if definition.teams_of:
+            raise teams.is_summed(board.name)
+        if now < board.starts_at:
+            raise Conflict(f'board "{board.name}" takes scores from {definition.starts_at}', "not_started")
+        if self.segment and definition.groups:
+            raise Invalid("--segment: a board with groups has none; leave it out")
+        if self.segment_only and definition.max_attempts:
+            raise Invalid("--segment-only: it would get round this board's max_attempts; leave it out")
 
     def updates(self, rows: Iterable[Row]) -> Iterator[Update | None]:
         """None stands for a row that is skipped. Otherwise it raises for one, after listing the next few."""
@@ -94,8 +110,12 @@ class RowChecker:
         update = {"board": self.board.name, "player": parse_player(player), "score": self._score(cells)}
         if at not in _BLANK:
             update["at"] = self._moment(at)
+        elif self._has_ended:
+            raise Unclear(f"at: the board ended at {self.board.definition.ends_at}; give an earlier time")
         if (segment := self.segment or segment) not in _BLANK:
             update["segment"] = self._segments(segment)
+            if update["segment"] and self.board.groups:
+                raise Unclear("segment: a board with groups has none; give --ignore segment")
         if self.segment_only:
             if type(update.get("segment")) is not str:
                 raise Invalid("segment: --segment-only needs one in each row; give --segment")
@@ -108,7 +128,7 @@ class RowChecker:
                 )
             if operator != self.board.definition.operator:
                 update["operator"] = operator
-                self.only_best &= operator == "best"
+                self.any_order_will_do &= operator == "best"
         if metadata not in _BLANK:
             update["metadata"] = self._metadata(metadata)
         if self.has_ids:
@@ -168,6 +188,8 @@ class RowChecker:
                 f"at: {moment.isoformat()} is before the board's open period; "
                 "--no-times imports into the current one"
             )
+        if not self.board.starts_at <= to_micros(moment) < self.board.ends_at:
+            raise Unclear(f"at: {moment.isoformat()} is not between the board's starts_at and ends_at")
         return moment.astimezone(UTC)
 
     def _segments(self, cell: Any) -> str | list[str] | None:

@@ -108,7 +108,7 @@ def import_scores(remote: Remote, board_name: str, file: str | None, **given: An
         source = (
             None if checker.has_ids else _source_name(kind, [given["name"]] if given["name"] else identity)
         )
-        in_lanes = checker.only_best and not checker.has_ids and not keeps_gaps
+        in_lanes = checker.any_order_will_do and not checker.has_ids and not keeps_gaps
         try:
             with progress("Importing") as advance:
                 tally = spool.send(remote, source, advance, in_lanes, checker.has_ids and checker.lacked_time)

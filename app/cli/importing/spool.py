@@ -83,7 +83,7 @@ class Spool:
             advance(self.rows, None)
 
     def send(
-        self, remote: Remote, source: str | None, advance: Advance, only_best: bool, backfill: bool = False
+        self, remote: Remote, source: str | None, advance: Advance, in_lanes: bool, backfill: bool = False
     ) -> Tally:
         """A source has one request in flight, during which its next one is made ready.
 
@@ -102,7 +102,7 @@ class Spool:
             advance(tally.rows, self.rows)
 
         with ThreadPool(_LANES) as senders:  # Unlike an executor, it does not hold up Ctrl-C.
-            for name, offset, updates in (self._in_lanes if only_best else self._in_order)(source or ""):
+            for name, offset, updates in (self._in_lanes if in_lanes else self._in_order)(source or ""):
                 request: dict[str, Any] = {"source": {"name": name, "offset": offset}} if source else {}
                 body = exact_json.encode(
                     request | ({"backfill": True} if backfill else {}) | {"updates": updates}
