@@ -136,7 +136,7 @@ def compare(
             populations.load_zset(baseline.redis.client, board, population)
         print(f"\n{population}; {kind}; median of {rounds} x {seconds} s")
         print(
-            f"{'':30}{'connections':>12}{'Plates/s':>10}{'baseline/s':>12}{'ratio':>8}{'p99 ms':>9}{'baseline':>10}",
+            f"{'connections':>42}{'Plates/s':>10}{'baseline/s':>12}{'ratio':>8}{'p99 ms':>9}{'baseline':>10}",
             flush=True,
         )
         ours = Paths(boards, population, service.admin_key, 3 if kind == "columns" else 0)

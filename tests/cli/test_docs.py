@@ -1,9 +1,11 @@
+import json
 import re
 import subprocess
 from pathlib import Path
 
 from testbed.plates import PLATES, Plates
 from testbed.process import program
+from tests.api.test_guides import cut_to
 
 ROOT = Path(__file__).parents[2]
 
@@ -28,4 +30,7 @@ def test_the_examples_work_after_the_readmes(tmp_path):
         )
     assert '"code":' not in output
     assert "ann: rank 1 of 1" in output
+    answer = json.JSONDecoder().raw_decode(output, output.index('{"rank":2'))[0]
+    shown = json.loads(blocks("README.md", "json")[0])
+    assert cut_to(shown, answer) == shown
     assert blocks("docs/cli.md", "text")[0].replace("http://127.0.0.1:8080", service.url) in output
