@@ -98,9 +98,9 @@ def time_one_player(service, population, kept):
     for _ in range(10):
         player = population.pick(chance)
         reads.append(timed(service, "GET", f"{BOARD}/players/{player}/history")[0])
-        cheat = {"player": player, "from": to_datetime(system_clock()).isoformat()}
         expect(service.call("POST", f"{BOARD}/scores", {"player": player, "score": 999_999}))
-        seconds, answer = timed(service, "POST", f"{BOARD}/undo", cheat)
+        # With no `from`, it reads all of the player's history.
+        seconds, answer = timed(service, "POST", f"{BOARD}/undo", {"player": player})
         if answer != {"updates": 1, "players": 1, "done": True}:
             raise SystemExit(f"one player's undo answered {answer}")
         undos.append(seconds)

@@ -23,7 +23,7 @@ from engine.core import Core
 from engine.jobs.steps import Overtaken, Routed, carry_out, log_commands, write_for
 from engine.jobs.undo_plan import Plan
 from record.store import boards, facts, jobs
-from record.store.history import reading, undoing
+from record.store.history import reading, undoing, upkeep
 from record.store.history.chunks import NO_TIME
 
 log = logging.getLogger(__name__)
@@ -53,6 +53,9 @@ class Undoing:
         board = await self._database.read(boards.by_uid, undo.board_uid)
         if not board or not board.name:
             return True
+        if undo.next_bucket == 0 and undo.buckets_a_step < BUCKETS:
+            # Every step would read and write the loose chunks again.
+            await self._database.write(upkeep.pack, board.uid, True)
         try:
             if undo.next_bucket < BUCKETS and not await self._undo_buckets(board):
                 await asyncio.sleep(_RETRY_SECONDS)

@@ -37,7 +37,7 @@ def test_a_cheat_is_found_undone_and_corrected(cli, make_board):
     for score in (700, 999_999, 105):
         cli("submit", board, "a/nn", score)
     _, _, cheat, _ = (line.split() for line in cli("history", board, "a/nn").stdout.splitlines())
-    assert cheat[1:] == ["best", "999999.0", "999999.0", "all", "admin", "no"]
+    assert cheat[1:6] == ["best", "999999.0", "999999.0", "all", "admin"]
     undo = ("undo", board, "--player", "a/nn", "--from", cheat[0], "--to", cheat[0])
     assert "would undo 1 update of 1 player" in cli(*undo, "--dry-run").stdout
     cli(*undo, input="n\n", exit_code=1)

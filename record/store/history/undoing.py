@@ -85,6 +85,8 @@ def revise(sql: Connection, span: Span, watch: int, revisions: Revisions) -> boo
         return False
 
     def revised(chunk: Chunk) -> Chunk:
+        if span.players and span.players.isdisjoint(chunk.players):
+            return chunk
         found = list(map(revisions.get, zip(chunk.players, map(chunks.received, chunk.events), strict=True)))
         events = [pack(astuple(new)) if new else old for new, old in zip(found, chunk.events, strict=True)]
         return chunk._replace(events=events) if any(found) else chunk

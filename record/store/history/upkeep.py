@@ -32,10 +32,10 @@ def due_to_pack(sql: Connection) -> list[int]:
     return list(sql.scalars(select(_its.board_id).where(is_due).limit(_BOARDS_AT_ONCE)))
 
 
-def pack(sql: Connection, board_uid: int) -> None:
+def pack(sql: Connection, board_uid: int, must_deal: bool = False) -> None:
     if not (counts := chunks.lock(sql, board_uid)):
         return
-    deals = counts.loose_events >= LOOSE_EVENTS
+    deals = must_deal or counts.loose_events >= LOOSE_EVENTS
     its = (_c.board_id == board_uid, _c.bucket.in_(LOOSE if deals else [RAW]))
     listed = sql.execute(select(_c.id, _c.size).where(*its).order_by(_c.latest).limit(4096)).all()
     before = accumulate((size for _, size in listed), initial=0)
