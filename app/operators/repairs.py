@@ -153,10 +153,11 @@ def _check_archives(board: Board, found: Survey, first_changeable: int) -> None:
 
 
 def _in_steps(board: Board, task: Undo, found: Survey) -> Undo:
-    """It ends with the last update that was counted, so that it takes back no more than it said."""
+    """Only over the updates that were counted, so it takes back no more than it said, and reads less."""
     names = _rankings(board, found)
     return replace(
         task,
+        after=found.earliest - 1,
         through=found.latest,
         buckets_a_step=BUCKETS
         if task.player

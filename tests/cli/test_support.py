@@ -1,5 +1,7 @@
 import json
 
+import click
+
 
 def test_a_dropped_board_is_listed_restored_and_purged(cli, make_board):
     board = make_board()
@@ -36,8 +38,8 @@ def test_a_cheat_is_found_undone_and_corrected(cli, make_board):
     board = make_board("--decimals", 1)
     for score in (700, 999_999, 105):
         cli("submit", board, "a/nn", score)
-    _, _, cheat, _ = (line.split() for line in cli("history", board, "a/nn").stdout.splitlines())
-    assert cheat[1:6] == ["best", "999999.0", "999999.0", "all", "admin"]
+    _, _, cheat, _ = map(str.split, click.unstyle(cli("history", board, "a/nn").stdout).splitlines())
+    assert cheat[1:] == ["best", "999999.0", "999999.0", "all", "admin", "no"]
     undo = ("undo", board, "--player", "a/nn", "--from", cheat[0], "--to", cheat[0])
     assert "would undo 1 update of 1 player" in cli(*undo, "--dry-run").stdout
     cli(*undo, input="n\n", exit_code=1)

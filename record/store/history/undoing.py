@@ -24,7 +24,8 @@ _JOBS_LOOKED_AT = 10_000
 class Survey(NamedTuple):
     updates: int
     players: int
-    # When the last of the updates was received.
+    # When the first and the last of the updates were received.
+    earliest: int
     latest: int
     # All events in the span, and the most that one player has: an undo replays those that it keeps.
     events: int
@@ -36,6 +37,7 @@ class Survey(NamedTuple):
 def survey(sql: Connection, undo: Undo) -> Survey:
     updates = players = events = longest = 0
     touched: dict[bytes, int] = {}
+    earliest = chunks.NO_TIME
     width = BUCKETS if undo.player else _BUCKETS_A_SURVEY
     for first in range(0, BUCKETS, width):
         matched, lengths = set(), Counter[bytes]()
@@ -44,13 +46,13 @@ def survey(sql: Connection, undo: Undo) -> Survey:
         ):
             lengths[player] += 1
             if undo.takes_back(event):
-                updates += 1
+                updates, earliest = updates + 1, min(earliest, event.received)
                 matched.add(player)
                 for ranking, _ in event.places():
                     touched[ranking] = max(touched.get(ranking, 0), event.received)
         players, events = players + len(matched), events + lengths.total()
         longest = max([longest, *map(lengths.__getitem__, matched)])
-    return Survey(updates, players, max(touched.values(), default=0), events, longest, touched)
+    return Survey(updates, players, earliest, max(touched.values(), default=0), events, longest, touched)
 
 
 def under_repair(sql: Connection) -> set[int]:
