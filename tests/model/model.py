@@ -167,8 +167,10 @@ class Board:
         sent = Row(player, score, reached_at, update.get("metadata"), reached_at)
         new_rows = [self._operate(update, rows.get(player), sent) for rows in targets]
         for (_, segment), rows, new in zip(names, targets, new_rows, strict=True):
-            if isinstance(segment, Team) and not fits(self.sum_of(rows | {player: new}), self.decimals[0]):
-                raise Refusal("score_overflow")
+            if isinstance(segment, Team):
+                step = self.sum_of(rows | {player: new}) - self.sum_of(rows)
+                if not fits(self._wrapped(self.sum_of(rows)) + step, self.decimals[0]):
+                    raise Refusal("score_overflow")
         before = whole.get(player)
         self.attempts[period, player] = self.attempts_used(period, player) + 1
         for rows, new in zip(targets, new_rows, strict=True):
@@ -194,13 +196,17 @@ class Board:
     def sum_of(self, rows):
         return sum(row.score[0] for row in rows.values() if row.player not in self.world.banned)
 
+    def _wrapped(self, total):
+        """A team's sum wraps if anything but an update takes it out of range."""
+        scale = 10 ** self.decimals[0]
+        return Decimal((int(total * scale) - LOWEST) % 2**64 + LOWEST) / scale
+
     def team_sums(self, period):
-        """A sum that a ban or a removal takes out of range wraps."""
-        scale, sums = 10 ** self.decimals[0], {}
-        for (its_period, team), rows in self.rankings.items():
-            if its_period == period and isinstance(team, Team) and rows.keys() - self.world.banned:
-                sums[team.name] = Decimal((int(self.sum_of(rows) * scale) - LOWEST) % 2**64 + LOWEST) / scale
-        return sums
+        return {
+            team.name: self._wrapped(self.sum_of(rows))
+            for (its_period, team), rows in self.rankings.items()
+            if its_period == period and isinstance(team, Team) and rows.keys() - self.world.banned
+        }
 
     def _within_totals(self, score):
         first = max(score[0], self.definition.get("min_total", score[0]))
