@@ -11,15 +11,19 @@ from testbed.visitor import Visitor, text_of
 from tests.api.support import from_now, new_key, ok, refused, unique
 from tests.console.browsing import box, follow, objects, press, says, signed_in, type_in, without_proxy
 
-# The ids that take more lines than their length needs, and the chart's labels that touch the next.
+# The ids that take more lines than their length needs, labels that touch the next, and boxes that overflow.
 MISFITS = """() => {
-  const lines = (id) => new Set([...id.getClientRects()].map((line) => line.top)).size;
-  const isSqueezed = (id) => lines(id) > 2 + id.textContent.length / 18;
+  const lines = (id, text = new Range()) => {
+    text.selectNodeContents(id);
+    return new Set([...text.getClientRects()].map((line) => line.top)).size;
+  };
+  const isSqueezed = (id) => lines(id) > (id.textContent.length < 10 ? 1 : 2 + id.textContent.length / 18);
   const ids = [...document.querySelectorAll("bdi")].filter(isSqueezed);
   const labels = [...document.querySelectorAll(".axis text")].map((label) => label.getBoundingClientRect());
   const shown = labels.filter((label) => label.width);
   const touching = shown.filter((label, n) => n && label.left < shown[n - 1].right);
-  return [ids.length, touching.length, document.documentElement.scrollWidth - innerWidth];
+  const boxes = [document.documentElement, ...document.querySelectorAll(".card")];
+  return [ids.length, touching.length, boxes.filter((box) => box.scrollWidth > box.clientWidth).length];
 }"""
 
 
@@ -40,7 +44,7 @@ def test_support_sees_a_player_on_every_board_and_bans_and_erases_them(browser, 
         follow(page, "All boards, ban and erase")
         expect(page.locator(".facts")).to_contain_text("clan.tagowls")
         expect(page.locator("tr", has_text=laps.name)).to_contain_text("2 of 2 1:21.046")
-        expect(page.locator("tr", has_text="7,654,321")).to_contain_text("1 of 1")
+        expect(page.locator("tr", has_text="7,654,321").first).to_contain_text("1 of 1")
 
         type_in(page, {"Reason": "speed hack", "Until": "2020-01-01T00:00"})
         press(page, "Ban")
@@ -53,7 +57,7 @@ def test_support_sees_a_player_on_every_board_and_bans_and_erases_them(browser, 
         assert laps.get("/top")["total"] == 2
 
         assert "their profile and 3 entries on 2 boards" in press(page, "Erase")
-        expect(page.get_by_role("heading", name="Plates holds nothing on this id")).to_be_visible()
+        expect(page.get_by_role("heading", name="No score, profile or ban under this id")).to_be_visible()
     assert recorded(plates, player)["entries"] == []
 
 
@@ -62,7 +66,16 @@ def test_support_is_offered_only_what_it_may_use(plates, make):
     support, home = Visitor(plates).sign_in(new_key(plates, "support")), f"/console/boards/{board.name}"
     answers = {name: support.open(path) for name, path in addresses(board.name, "bob").items()}
     shut = {name for name, answer in answers.items() if answer.status != 200}
-    assert shut >= {"new board", "bands", "definition", "keys", "health"}
+    assert shut == {
+        "new board",
+        "bands",
+        "definition",
+        "keys",
+        "trash",
+        "audit",
+        "audit of a player",
+        "health",
+    }
     assert {answers[name].status for name in shut} == {403}
     pages = b"".join(answer.body for answer in answers.values()).decode()
     links = {
@@ -74,6 +87,8 @@ def test_support_is_offered_only_what_it_may_use(plates, make):
     assert not re.search("End now|Extend", pages)
     for action in ("definition", "drop", "apply", "seal?period=all", "event/end", "event/extend"):
         assert support.post(f"{home}/{action}", confirm=board.name).status == 403
+    for action in ("restore", "purge"):
+        assert support.post(f"/console/trash/{board.name}/{action}").status == 403
     assert support.post("/console/keys", scope="admin", everywhere="on").status == 403
 
 
@@ -88,7 +103,7 @@ def test_an_event_is_extended_and_ended(page, make):
     type_in(page, {"New end": "2150-01-01T12:30"})
     press(page, "Extend")
     assert board.get()["ends_at"] == "2150-01-01T12:30:00Z"
-    assert "The board takes no more scores" in press(page, "End now")
+    assert "The event is then over" in press(page, "End now")
     expect(page.locator(".figures")).to_contain_text("Ended and sealed")
     refused(board.try_post("bob", 2), 409, "period_sealed")
 
@@ -172,13 +187,18 @@ def test_a_search_that_runs_out_of_rows_to_look_at_goes_on_from_the_last():
 
 
 @without_proxy
-def test_every_page_fits_a_phone(page, plates, make):
+def test_every_page_fits_a_phone_and_a_desk(page, plates, make):
     player = unique("x" * 100)
-    board = make(reset={"every": "day"}, ends_at=from_now(days=9), tiers=[{"name": "gold", "top_rank": 3}])
+    board = make(reset={"every": "day"}, ends_at=from_now(days=9), tiers=[{"name": "diamond", "top_rank": 3}])
     board.fill({player: 5 * 10**9} | {unique("y" * 25): n * 123_456_789 for n in range(60)})
     ok(plates.call("PUT", f"/v1/players/{player}", {"name": "N" * 60, "avatar": "z" * 200}))
     ok(plates.call("PUT", f"/v1/bans/{player}2", {"reason": "r" * 200}))
     recorded(plates, player)
-    page.set_viewport_size({"width": 390, "height": 800})
-    for name, path in addresses(board.name, player).items():
-        assert (name, page.goto(path[1:]).status, page.evaluate(MISFITS)) == (name, 200, [0, 0, 0])
+    ok(make().call("DELETE"))
+    league = make(groups={"size": 30, "divisions": ["bronze"]}).fill({player: 5 * 10**9})
+    pages = addresses(board.name, player) | {"groups": f"/console/boards/{league.name}/groups"}
+    for name, path in pages.items():
+        assert (name, page.goto(path[1:]).status) == (name, 200)
+        for width in (390, 1280):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert (name, width, page.evaluate(MISFITS)) == (name, width, [0, 0, 0])
