@@ -89,9 +89,10 @@ def test_remove_takes_the_score_on_the_page_after_a_reset(page, make, path):
     assert (board.top(), board.get("/top", period=shown)["total"]) == ([(1, player, 99)], 0)
 
 
-def test_a_form_does_not_act_on_another_board_of_the_same_name(page, make):
+@pytest.mark.parametrize("path", ["boards/{}/player?", "player?board={}&"])
+def test_a_form_does_not_act_on_another_board_of_the_same_name(page, make, path):
     board = make().fill({"bob": 1})
-    page.goto(f"console/boards/{board.name}/player?player=bob")
+    page.goto(f"console/{path.format(board.name)}player=bob")
     ok(board.call("DELETE"))
     ok(board.put(), 201)
     board.post("bob", 2)
@@ -206,3 +207,9 @@ def test_live_refresh_waits_while_text_is_selected(page, plates):
     assert page.evaluate("String(getSelection())") == "copy-me"
     page.evaluate("getSelection().empty()")
     expect(page.locator("tbody")).to_contain_text("newcomer")
+
+
+def test_an_unknown_address_is_a_page_of_the_console(page):
+    assert page.goto("console/boards/arena/nothing").status == 404
+    follow(page, "Back to the boards")
+    expect(page.get_by_role("heading", name="Boards", exact=True)).to_be_visible()
