@@ -35,7 +35,7 @@ SCOPES = {
 WEAKER = {"read": [], "write": ["read"], "support": ["read", "write"], "admin": ["read", "write", "support"]}
 SUPPORT_PAGES = re.compile(
     r"/console(/|/sign-out|/bans(/add|/lift)?|/players|/player(/erase)?|/<path:address>"
-    r"|/boards/<board>/(top|periods|player|player/remove))?"
+    r"|/boards/<board>/(top|groups|periods|event|undo|player|player/remove|player/correct))?"
 )
 ROUTES = [
     (method, rule.rule)
