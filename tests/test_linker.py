@@ -11,8 +11,8 @@ SOURCE = LIBRARY.source.decode()
 
 
 def test_every_function_that_is_mentioned_exists_and_every_one_that_exists_is_used():
-    defined = set(re.findall(r"^function (\w+\.\w+)", SOURCE, re.MULTILINE))
     modules = "|".join(re.findall(r"^local (\w+)_module =", SOURCE, re.MULTILINE))
+    defined = set(re.findall(rf"^function ((?:{modules})\.\w+)", SOURCE, re.MULTILINE))
     assigned = set(re.findall(rf"\b((?:{modules})\.\w+) = ", SOURCE))
     elsewhere = re.sub(r"^function \w+\.\w+", "", SOURCE, flags=re.MULTILINE).replace("_module.", ".")
     assert set(re.findall(rf"(?<![\w.])((?:{modules})\.\w+)\(", elsewhere)) <= defined | assigned
