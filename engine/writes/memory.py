@@ -31,8 +31,9 @@ from router.waiting import settle
 log = logging.getLogger(__name__)
 
 _USABLE = 0.9
-# What a byte of a command can take in Redis: on the board and in a segment, and both again in the results.
-_WEIGHT_A_BYTE = 5
+# What a byte of a command can take in Redis: on the board and in a segment, both again in the results,
+# and once more there for the history.
+_WEIGHT_A_BYTE = 6
 _LEAST_ROOM = 16 * 1024
 _SHARES = 32
 # While Redis is away no claims can be made, so a process leaves most of the room to the others.

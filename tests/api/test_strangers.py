@@ -54,6 +54,13 @@ def dense(plates):
 
 @contextmanager
 def growing_by_under(service, mib):
+    def has_settled():
+        # The service is ready before its last worker has started.
+        earlier = process_mib(service)
+        time.sleep(0.3)
+        return process_mib(service) - earlier < 5
+
+    wait_until(has_settled, "every process to start")
     before = process_mib(service)
     with sampling(lambda: process_mib(service), 0.1) as samples:
         yield

@@ -83,7 +83,7 @@ def test_room_that_one_worker_has_claimed_is_not_given_to_another(service, redis
 
 @pytest.mark.parametrize("outage", ["away", "empty"])
 def test_what_all_workers_accept_during_an_outage_fits_afterwards(redis, tmp_path, outage):
-    redis.client.config_set("maxmemory", 16 * MB)
+    redis.client.config_set("maxmemory", 20 * MB)
     with Proxy(redis.port) as proxy, ExitStack() as stack:
         url = f"redis://127.0.0.1:{proxy.port}"
         workers = [
@@ -99,7 +99,7 @@ def test_what_all_workers_accept_during_an_outage_fits_afterwards(redis, tmp_pat
         follow(workers[0])
         assert taken >= 300
         assert total(workers[0]) == 1000 + taken
-        assert used(redis) < 15 * MB
+        assert used(redis) < 19 * MB
         assert workers[1].call("POST", "/v1/scores", heavy()).status in (200, 202)
 
 
