@@ -10,6 +10,7 @@ from record.failures import is_damage
 
 # SQLite's own check is one long read, during which the write-ahead file can only grow.
 SMALL_BYTES = 32 * 2**20
+BUSY_SECONDS = 30
 _STEP_SECONDS = 0.01
 
 
@@ -59,4 +60,6 @@ def _read_rows(sql: sqlite3.Connection, table: str) -> Iterator[None]:
 def connect(file: Path) -> sqlite3.Connection:
     """Never makes the file."""
     address = f"{file.absolute().as_uri()}?mode=rw"
-    return sqlite3.connect(address, timeout=30, isolation_level=None, check_same_thread=False, uri=True)
+    return sqlite3.connect(
+        address, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+    )

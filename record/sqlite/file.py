@@ -40,6 +40,10 @@ _REST = 100
 _SECONDS_BETWEEN_PATROLS = 5
 
 
+class _Busy(Exception):
+    """Another program holds SQLite's own lock."""
+
+
 class SqliteFile:
     def __init__(self, path: str, contents: Contents) -> None:
         path = os.path.realpath(path)  # SQLite keeps its other files beside the real one.
@@ -58,6 +62,7 @@ class SqliteFile:
         self._opening = threading.Lock()
         self._committer: tuple[sqlite3.Connection, KeptLock] | None = None
         self._commit_turn = threading.RLock()
+        self._may_wait = True
 
     def write_lock(self) -> AbstractContextManager[None]:
         """SQLite's own lock makes writers poll. On this one they wake the moment it is free."""
@@ -110,23 +115,45 @@ class SqliteFile:
     def commit(self, statements: Sequence[tuple[str, tuple[Any, ...]]]) -> list[Any]:
         """One transaction, as fast as can be. Returns the first value of every row."""
         with self._commit_turn:
-            sql, lock = self._committer = self._committer or (self.connect(), KeptLock(self._lock_file))
+            sql, lock = self._committer = self._committer or self._open_committer()
             try:
                 with lock, sql:
-                    sql.execute("BEGIN IMMEDIATE")
+                    self._begin(sql)
                     return [row[0] for statement in statements for row in sql.execute(*statement)]
             except BaseException:
                 self._close_committer()
                 raise
 
+    def _open_committer(self) -> tuple[sqlite3.Connection, KeptLock]:
+        sql = self.connect()
+        sql.execute("PRAGMA busy_timeout = 0")
+        return sql, KeptLock(self._lock_file)
+
+    def _begin(self, sql: sqlite3.Connection) -> None:
+        """Other programs, such as the sqlite3 shell, can hold SQLite's lock without holding ours."""
+        try:
+            sql.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                raise
+            if not self._may_wait:
+                raise _Busy from None
+            sql.execute(f"PRAGMA busy_timeout = {damage.BUSY_SECONDS * 1000}")
+            sql.execute("BEGIN IMMEDIATE")
+            sql.execute("PRAGMA busy_timeout = 0")
+
     def unless_busy(self, committing: Callable[[], T]) -> T | None:
         """Makes one commit, unless it would have to wait for another writer."""
         if not self._commit_turn.acquire(blocking=False):
             return None
+        self._may_wait = False
         try:
             # The commit lets go of the lock, however it ends.
             return committing() if self._committer and self._committer[1].take_if_free() else None
+        except _Busy:
+            return None
         finally:
+            self._may_wait = True
             self._commit_turn.release()
 
     def _close_committer(self) -> None:
