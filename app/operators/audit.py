@@ -78,6 +78,9 @@ async def end(engine: Engine, event: int, status: int, given: Mapping[str, Any])
     ending = Ending(event, "refused", None)
     if status < 400:
         details = {name: given[name] for name in _DETAILS if _is_worth_keeping(given.get(name))}
+        # If it matched nothing, it may be a key's secret that was mistaken for its name.
+        if given.get("updates_undone") and given.get("key"):
+            details["key"] = given["key"]
         ending = Ending(event, "done", exact_json.encode(details))
     # The change stands, so its caller must not be told to retry.
     with suppress(Unavailable):

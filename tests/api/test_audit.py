@@ -98,6 +98,16 @@ def test_it_says_what_an_apply_a_correction_and_an_undo_did(service):
     ]
 
 
+def test_it_says_whose_updates_were_undone_but_not_a_secret_given_as_a_name(service):
+    board = Board.create(service).fill({"ann": 9})
+    ok(board.call("POST", "/undo", {"key": "a-pasted-secret"}))
+    ok(board.call("POST", "/undo", {"key": "admin"}))
+    assert [event["details"] for event in trail(service) if event["action"] == "undo"] == [
+        {"updates_undone": 1, "key": "admin"},
+        {"updates_undone": 0},
+    ]
+
+
 def test_it_holds_no_secret_and_erasure_blanks_the_player(service):
     board = Board.create(service, webhook={"url": "http://127.0.0.1:9/token-in-url", "secret": "hush"})
     key = ok(service.call("POST", "/v1/keys", {"scope": "support", "name": "sam"}), 201)
