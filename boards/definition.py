@@ -122,9 +122,15 @@ def revise(current: Definition | None, changes: dict[str, Any], shards: int) -> 
     return revised
 
 
+# As msgspec puts it.
+_NOT_A_TIME = ("Invalid RFC3339 encoded datetime", "Expected `datetime` with a timezone component")
+
+
 def invalid_shape(error: msgspec.ValidationError) -> Invalid:
     """Turn "Expected `int` - at `$.a[0]`" into "a[0]: Expected `int`"."""
     problem, found, path = str(error).rpartition(" - at `$")
+    if problem in _NOT_A_TIME:
+        problem = "expected a time with its offset, such as 2030-01-31T18:00:00Z"
     return Invalid(f"{path.strip('.`')}: {problem[:200]}" if found else path[:200])
 
 

@@ -94,10 +94,10 @@ def plan_update(
         operation, board = Operation.TOO_LATE, board.as_of(period)
     elif at is not None and operator == "set" and update.operator is None:
         operation = Operation.SET_IF_LATEST
-    if (board.lowest is not None and values[0] < board.lowest) or (
-        board.highest is not None and values[0] > board.highest
-    ):
-        raise _out_of_bounds(board, values[0])
+    if board.lowest is not None and values[0] < board.lowest:
+        raise out_of_bounds(board, values[0], "below min_score", board.lowest)
+    if board.highest is not None and values[0] > board.highest:
+        raise out_of_bounds(board, values[0], "above max_score", board.highest)
 
     is_step = operator == "increment"
     if is_rich and not is_step and board.total_limits:
@@ -189,10 +189,8 @@ def _too_late(board: Board, period: Period, stamp: int) -> Conflict:
     return Conflict(f"at: period {period.name} is sealed, and its standings are final", "period_sealed")
 
 
-def _out_of_bounds(board: Board, value: int) -> Conflict:
-    too_low = board.lowest is not None and value < board.lowest
-    side, bound = ("below min_score", board.lowest) if too_low else ("above max_score", board.highest)
-    shown, limit = board.show_first(value, True), board.show_first(bound or 0, True)
+def out_of_bounds(board: Board, value: int, side: str, bound: int) -> Conflict:
+    shown, limit = board.show_first(value, True), board.show_first(bound, True)
     return Conflict(
         f'score: {shown} is {side}, which is {limit} on board "{board.name}"', "score_out_of_bounds"
     )

@@ -9,6 +9,7 @@ from msgspec.structs import astuple, replace
 from app.games.players import has_amended, open_windows, wait_for_record
 from app.games.rankings import unranked
 from app.games.shapes import Accepted, PlayerId, Score
+from app.games.updates import out_of_bounds
 from app.operators.history import Moment
 from boards import ranking_names, teams
 from boards.access import ApiKey, require
@@ -166,6 +167,18 @@ def _in_steps(board: Board, task: Undo, found: Survey) -> Undo:
     )
 
 
+def _check_bounds(board: Board, value: int) -> None:
+    """A slip of the finger must not give a score that no update could."""
+    limits = [("total", board.min_total, board.max_total)]
+    if board.result_bounds:
+        limits.append(("score", board.lowest, board.highest))
+    for kind, low, high in limits:
+        if low is not None and value < low:
+            raise out_of_bounds(board, value, f"below min_{kind}", low)
+        if high is not None and value > high:
+            raise out_of_bounds(board, value, f"above max_{kind}", high)
+
+
 async def correct(
     engine: Engine, database: Database, view: View, key: ApiKey, player: str, correction: Correction
 ) -> Corrected | Accepted:
@@ -173,6 +186,7 @@ async def correct(
     if board.source:
         raise teams.is_summed(board.name)
     packed, values = pack_player(parse_player(player)), board.parse(correction.score)
+    _check_bounds(board, values[0])
     score = board.encode(values)
     corrected = Corrected(board.name, period.name, player, board.show(values, view.as_text))
     if not board.is_over(period, view.now):

@@ -172,6 +172,32 @@ def test_a_correction_takes_a_better_score_from_every_segment(service, sealed):
     assert service.call("PUT", f"{ARENA}/players/cy?{day}", {"score": 1}).json["code"] == "player_unranked"
 
 
+@pytest.mark.parametrize(
+    ("definition", "allowed", "refused", "limit"),
+    [
+        ({"max_score": 100}, 100, 101, "above max_score"),
+        ({"order": "asc", "min_score": 60}, 60, 0, "below min_score"),
+        ({"operator": "increment", "max_score": 100, "max_total": 500}, 500, 501, "above max_total"),
+        ({"operator": "increment", "min_score": 1, "min_total": 0}, 0, -1, "below min_total"),
+    ],
+)
+def test_a_correction_stays_within_what_updates_can_reach(service, definition, allowed, refused, limit):
+    create(service, **definition)
+    post(service, "ann", 80)
+    ok(service.call("PUT", f"{ARENA}/players/ann", {"score": allowed}))
+    answer = service.call("PUT", f"{ARENA}/players/ann", {"score": refused}).json
+    assert answer["code"] == "score_out_of_bounds"
+    assert answer["detail"].startswith(f"score: {refused} is {limit}, which is {allowed} ")
+    assert top(service) == [("ann", allowed)]
+
+
+@pytest.mark.parametrize("time", ["yesterday", "2030-01-07", "2030-01-07T10:00:00"])
+def test_a_time_that_cannot_be_read_is_answered_with_an_example(service, time):
+    create(service)
+    answer = service.call("POST", f"{ARENA}/undo", {"from": time}).json
+    assert answer["detail"] == "from: expected a time with its offset, such as 2030-01-31T18:00:00Z"
+
+
 def test_a_correction_covers_future_windows_and_is_refused_in_an_archive(service):
     create(service, reset=DAILY | {"window": 3}, keep=0)
     post(service, "ann", 999_999)

@@ -225,7 +225,9 @@ class Game:
         score = [self.some_value(decimals) for decimals in board.decimals]
         path = f"/v1/boards/{board.name}/players/{in_path(player)}?{urlencode({'period': period})}"
         answer = self.service.call("PUT", path, {"score": board.shown(score)})
-        if not self._met_an_archive(answer, board, {period}):
+        if not board.can_hold(tuple(map(Decimal, score))):
+            assert parsed(answer, 409)["code"] == "score_out_of_bounds"
+        elif not self._met_an_archive(answer, board, {period}):
             is_ranked = board.amend(player, period, None, self.now, tuple(map(Decimal, score)))
             parsed(answer, 200 if is_ranked else 404)
             self._check_periods(board, {period})

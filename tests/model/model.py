@@ -212,6 +212,11 @@ class Board:
         first = max(score[0], self.definition.get("min_total", score[0]))
         return (Decimal(min(first, self.definition.get("max_total", first))), *score[1:])
 
+    def can_hold(self, score):
+        low, high = (self.definition.get(name, score[0]) for name in ("min_score", "max_score"))
+        bounds_only_steps = self.definition.get("operator") == "increment"
+        return self._within_totals(score) == score and (bounds_only_steps or low <= score[0] <= high)
+
     def _check_bounds(self, score):
         if (
             not self.definition.get("min_score", score[0])
