@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from app.api import game_routes  # noqa: F401 - it declares the endpoints
 from app.api.endpoints import ENDPOINTS
 from app.operators.metrics import _event_metrics
 from testbed import Plates, wait_until
