@@ -1,4 +1,5 @@
 import re
+from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -60,8 +61,9 @@ def test_nothing_that_users_name_becomes_a_label(service):
             service.call("GET", path)
         return {(s.name, *s.labels.items()) for s in samples(service) if s.name.startswith("plates_request")}
 
-    series = traffic("first")
-    assert traffic("second") == traffic("third") == series
+    # A worker shares its counts a moment after it has answered.
+    names = (f"name-{number}" for number in count())
+    wait_until(lambda: traffic(next(names)) == traffic(next(names)), "new names to add no series", timeout=10)
     assert {label for s in samples(service) for label in s.labels} == {
         "endpoint",
         "status",
