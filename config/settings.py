@@ -33,8 +33,7 @@ class Settings:
     host: str = "127.0.0.1"
     port: int = 8080
     data: Path = Path("plates-data")
-    # Redis and the persister need a core, and each further worker makes the batches smaller.
-    workers: int = min(max((os.cpu_count() or 1) - 1, 1), 8)
+    workers: int = min(os.cpu_count() or 1, 8)
     admin_key: str | None = field(default=None, repr=False)
     log_level: str = "info"
 

@@ -32,8 +32,8 @@ log = logging.getLogger(__name__)
 
 _USABLE = 0.9
 # What a byte of a command can take in Redis: on the board and in a segment, both again in the results,
-# and once more there for the history.
-_WEIGHT_A_BYTE = 6
+# and once more there for the history. The rest is what Redis rounds up, and copies while it applies.
+_WEIGHT_A_BYTE = 7
 _LEAST_ROOM = 16 * 1024
 _SHARES = 32
 # While Redis is away no claims can be made, so a process leaves most of the room to the others.

@@ -8,8 +8,6 @@ local shard = require("shard")
 local call, text = redis.call, shard.text
 
 local history = {}
--- The fields of an `Event`. One table serves them all, since a new one would slow every update.
-local event = {}
 
 function history.packed_state(value, confirmed, attempts, metadata)
   if not (value and (confirmed or attempts or metadata)) then return value or "" end
@@ -57,7 +55,7 @@ local function keep_step(watch, token, entry, step)
   batch.set_fact(token, history.raced(watch, count, entry), cmsgpack.pack(step))
 end
 
-local function keep_steps(watch, token, c)
+local function keep_steps(watch, token, c, event)
   local step, others = { unpack(event, 2, 8) }, event[16] or {}
   keep_step(watch, token, event[14] .. " " .. c.player, step)
   step[7] = false
@@ -75,20 +73,18 @@ function history.note(c, rich, time, counted, e, before, others)
     batch.gaps[board.token] = received
     if not board.watch then return end
   end
-  event[1], event[2], event[3], event[4], event[5] = received, c.operation, c.score, time, c.time_is_given
-  event[6], event[7], event[8] = c.metadata or false, rich.total_limits or false, rich.max_attempts and true or false
-  event[9], event[10], event[11], event[12] = c.key or false, c.id or false, counted, false
-  event[13], event[14] = r.is_league and history.value_of(e) or e.value or false, r.place or history.place(r)
-  event[15], event[16] = before or false, others or false
+  local event = {
+    received, c.operation, c.score, time, c.time_is_given, c.metadata or false, rich.total_limits or false,
+    rich.max_attempts and true or false, c.key or false, c.id or false, counted, false,
+    r.is_league and history.value_of(e) or e.value or false, r.place or history.place(r),
+    before or false, others or false,
+  }
   local watch = board.watch and history.watch(board, c.hash)
-  if watch then keep_steps(watch, board.token, c) end
+  if watch then keep_steps(watch, board.token, c, event) end
   if not c.key then return end
-  local events = batch.events[board.token]
-  if not events then
-    events = {}
-    batch.events[board.token] = events
-  end
+  local events = batch.events[board.token] or {}
   local count = #events
+  batch.events[board.token] = events
   events[count + 1], events[count + 2], events[count + 3] = c.hash, c.player, cmsgpack.pack(event)
 end
 

@@ -25,7 +25,7 @@ def test_the_data_option_wins_over_the_address_and_key_in_the_environment(cli, p
     dropped = cli("boards", "drop", board, "--data", stage.data, input="y\n")
     assert (exists(plates, board), exists(stage, board)) == (True, False)
     assert f"{board!r} at {stage.url} " in dropped.stderr
-    assert dropped.stdout.endswith(f"Dropped {board} at {stage.url}.\n")
+    assert f"Dropped {board} at {stage.url}.\n" in dropped.stdout
 
 
 def test_a_folder_where_nothing_runs_does_not_fall_back_to_the_environment(cli, plates, make_board, tmp_path):

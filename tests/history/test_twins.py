@@ -73,7 +73,8 @@ class Twins:
             method, path, body = "POST", "scores", self.update()
         for board in (REAL, TWIN):
             answer = await self.service.request(method, f"{board}/{path}", body)
-            assert answer.status in ((200,) if method == "POST" else (200, 404)), answer.json
+            refusals = () if method == "POST" else ("player_unranked", "score_out_of_bounds")
+            assert answer.status == 200 or answer.json["code"] in refusals, answer.json
 
     async def play(self, steps, bad_keys):
         for _ in range(steps):
