@@ -72,7 +72,7 @@ def test_room_that_one_worker_has_claimed_is_not_given_to_another(service, redis
         await asyncio.wait([hanging], timeout=0.5)
         return hanging
 
-    redis.client.config_set("maxmemory", 20 * MB)
+    redis.client.config_set("maxmemory", 26 * MB)
     look_around(service)
     with Harness(redis.url, service.settings.data, attending=(), redis_prefix="p") as other:
         service.core.log.append = stall
