@@ -34,7 +34,7 @@ local function after_period(e)
   local r, division = e.r, division_of(e.value)
   if e.hidden then return division end
   local _, _, _, _, ties_share_rank = divisions.rules(r.board)
-  local above = offsets.above(r, ties_share_rank and scores.of_value(e.value) or e.value .. e.player)
+  local above = ties_share_rank and offsets.above(r, scores.of_value(e.value)) or offsets.of(r, e.value .. e.player)
   return after_rank(r.board, division, above - offsets.above(r, scores.first_column(e.value)) + 1)
 end
 

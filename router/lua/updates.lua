@@ -112,17 +112,17 @@ local function carry_out(c, rich)
   if outcome >= FIRST_REFUSAL then return outcome end
   local counts, others_before = outcome ~= STALE, false
   local before = c.key and (value or rich.max_attempts) and history.state_of(main)
-  if c.segment or rich ~= PLAIN then
+  if c.segment or rich.segments[1] or rich.later_periods[1] or main.r.has_members then
     local added = {}
     local refusal, counts_elsewhere = main.r.has_members and refusal_in_segment(main, value, added), false
     others = find_others(c, rich)
     if not refusal then refusal, counts_elsewhere, others_before = carry_out_others(c, rich, time, added) end
     if refusal then return refusal end
-    counts = (counts or counts_elsewhere or rich.max_attempts) and true or false
-    if rich.max_attempts then
-      main.attempts = (main.attempts or 0) + 1
-      if not value then value, confirmed, metadata = main.value, main.confirmed, entries.KEEP end
-    end
+    counts = counts or counts_elsewhere
+  end
+  if rich.max_attempts then
+    counts, main.attempts = true, (main.attempts or 0) + 1
+    if not value then value, confirmed, metadata = main.value, main.confirmed, entries.KEEP end
   end
   write(main, value, confirmed, metadata)
   history.note(c, rich, time, counts, main, before, others_before)
@@ -176,10 +176,11 @@ local function refuse(c, outcome)
   return { outcome }
 end
 
-local function extended(fields, ...)
-  for i = #fields + 1, 6 do fields[i] = 0 end
-  for i, field in ipairs({ ... }) do fields[6 + i] = field end
-  return fields
+local function extended(fields, period, attempts, earlier, ranked)
+  return {
+    fields[1], fields[2], fields[3] or 0, fields[4] or 0, fields[5] or 0, fields[6] or 0,
+    period, attempts, earlier, ranked,
+  }
 end
 
 function updates.apply(c)
@@ -192,7 +193,7 @@ function updates.apply_rich(c)
   others, previous = NONE, false
   local outcome, moved_to = judge(c, c)
   if outcome >= FIRST_REFUSAL then return refuse(c, outcome) end
-  local ranked = {}
+  local ranked = c.ranked_segments > 0 and {} or NONE
   for i = 1, main.value and c.ranked_segments or 0 do
     local e = others[i] or entries.find({}, rankings.sibling(main.r, c.segments[i]), c.player, c.hash)
     ranked[i] = reply(e, outcome, c.detail)
