@@ -11,7 +11,7 @@ import time
 _ONCE = "--connections 64 --rounds 1 --seconds 2"
 # Each is a module of this package, with its options.
 PARTS = {
-    "headline": ["compare --paths write rank top lookup batch --seconds 3"],
+    "headline": ["compare --paths write rank top lookup batch --seconds 2"],
     "paths": ["compare --paths around page score range board stats periods --seconds 2 --operations"],
     "shapes": [
         f"compare {_ONCE} --ids uuid --shape uniform",
@@ -23,7 +23,7 @@ PARTS = {
         f"compare {_ONCE} --players 1000",
         f"compare {_ONCE} --players 50 --kind many",
     ],
-    "overhead": ["overhead"],
+    "overhead": ["overhead --rounds 3"],
     "memory": ["memory"],
     "stress": ["stress", "stress reads_under_writes --fsync-ms 5", "load", "load --fsync-ms 5"],
     "live-ops": ["live_ops", "leagues", "rankings"],

@@ -16,12 +16,13 @@ log = logging.getLogger(__name__)
 _BYTES_A_READ = 256 * 1024
 _BYTES_A_ROUND = 4 * 1024 * 1024
 # The heavier the load, the longer a round gathers: larger transactions write each page fewer times.
-_BYTES_A_SECOND_FOR_EACH_SECOND = 550_000
+# With its history and its id, an update takes about 150 bytes.
+_BYTES_A_SECOND_FOR_EACH_SECOND = 750_000
 _LONGEST_SECONDS = 2.0
 _QUIET_SECONDS = 0.02
-# A round may rest for this long when it is small, and not at all when it is this large.
+# A round may rest for this long when it is small, and less the nearer it comes to this size.
 _PACED_SECONDS = 1.5
-_BYTES_AT_FULL_SPEED = 1_600_000
+_BYTES_AT_FULL_SPEED = 7_000_000
 # A worker may still ask for its result, and a promoted replica may still lack a batch.
 _KEEP_RESULTS_SECONDS = 2
 _KEEP_LOG_SECONDS = 10
@@ -117,7 +118,9 @@ class Persister:
 
     async def _write(self, epoch: int, span: tuple[int, int], found: list[bytes]) -> bool:
         database = self._stores.database
-        leisure = 0 if self._stores.hurry.is_set() else 1 - sum(map(len, found)) / _BYTES_AT_FULL_SPEED
+        size = sum(map(len, found))
+        is_behind = self._stores.hurry.is_set() or size >= _BYTES_A_ROUND
+        leisure = 0 if is_behind else 1 - size / _BYTES_AT_FULL_SPEED
         pacer = Pacer(_PACED_SECONDS * leisure)
         changes = await asyncio.to_thread(Changes, found)
         if len(self._targets) > _MAX_TARGETS:

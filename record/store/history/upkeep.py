@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, or_, select
 
 from boards.times import SECOND
+from record.pacing import Pacer
 from record.store.history import chunks
 from record.store.history.chunks import LOOSE, MERGED, RAW, Chunk
 from record.store.tables import histories, history_chunks
@@ -17,6 +18,7 @@ LOOSE_EVENTS = 32_000
 _BYTES_AT_ONCE = 16 * 2**20
 _CHUNKS_AT_ONCE = 256
 _BOARDS_AT_ONCE = 100
+_PACED_SECONDS = 0.2
 # So that a chunk which spans days is not written again for each event that comes of age.
 _AGE_SLACK = 3600 * SECOND
 _c, _its = history_chunks.c, histories.c
@@ -49,7 +51,8 @@ def pack(sql: Connection, board_uid: int, must_deal: bool = False) -> None:
     indexes = defaultdict(list)
     for index, bucket in enumerate(whole.buckets):
         indexes[bucket if deals else MERGED].append(index)
-    new = [chunks.encode(board_uid, bucket, whole.keeping(some)) for bucket, some in indexes.items()]
+    in_turn = chain.from_iterable(Pacer(0 if must_deal else _PACED_SECONDS).pieces(list(indexes.items()), 8))
+    new = [chunks.encode(board_uid, bucket, whole.keeping(some)) for bucket, some in in_turn]
     chunks.exchange(sql, board_uid, old, new)
 
 
